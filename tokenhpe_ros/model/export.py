@@ -1,0 +1,94 @@
+"""ONNX export. The graph takes uint8 crops and carries the checkpoint's record."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnxruntime import quantization
+from torch import Tensor, nn
+
+from tokenhpe_ros.files import digest, written_atomically
+from tokenhpe_ros.model.checkpoint import load_checkpoint
+from tokenhpe_ros.model.network import TokenHPE
+from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY
+
+
+class _Deployed(nn.Module):
+    def __init__(self, model: TokenHPE) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.model.predict(crops).values())
+
+
+class _Crops(quantization.CalibrationDataReader):
+    def __init__(self, crops: np.ndarray) -> None:
+        self._batches = iter(np.array_split(crops, -(-len(crops) // 16)))
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        batch = next(self._batches, None)
+        return None if batch is None else {"crops": batch}
+
+
+def export_onnx(checkpoint: Path, path: Path, calibration_crops: np.ndarray | None = None) -> None:
+    """Writes a float32 graph or, given typical uint8 crops (N, H, W, C), one with an int8 CNN."""
+    model = load_checkpoint(checkpoint)
+    example = torch.zeros(2, *model.spec.crop.shape, dtype=torch.uint8)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # torch warns of its own internals
+        program = torch.onnx.export(
+            _Deployed(model).eval(),
+            (example,),
+            input_names=["crops"],
+            output_names=list(model.predict(example)),
+            dynamic_shapes=({0: torch.export.Dim("faces")},),
+            opset_version=18,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    graph = program.model_proto
+    # The exporter's notes hold stack traces, and so the paths of the exporting machine.
+    for part in (graph.graph, *graph.graph.node, *graph.graph.value_info):
+        del part.metadata_props[:]
+    if calibration_crops is not None:
+        graph = _quantised(graph, calibration_crops)
+    graph.ir_version = 8  # opset 18's own; the exporter's default shuts out older runtimes
+    origin = {
+        SOURCE_KEY: digest(checkpoint),
+        PRECISION_KEY: "float32" if calibration_crops is None else "int8",
+    }
+    onnx.helper.set_model_props(graph, model.spec.to_metadata() | origin)
+    with written_atomically(path) as partial:
+        partial.write_bytes(graph.SerializeToString())
+
+
+def _quantised(graph: onnx.ModelProto, crops: np.ndarray) -> onnx.ModelProto:
+    """Everything from the first convolution to the last in int8; the transformer stays float."""
+    nodes = list(graph.graph.node)
+    convolutions = [index for index, node in enumerate(nodes) if node.op_type == "Conv"]
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        onnx.save(graph, source)
+        logging.disable(logging.WARNING)  # it advises an optimisation that the exporter has done
+        try:
+            quantization.quantize_static(
+                source,
+                result,
+                _Crops(crops),
+                nodes_to_quantize=[n.name for n in nodes[convolutions[0] : convolutions[-1] + 1]],
+                activation_type=quantization.QuantType.QUInt8,
+                per_channel=True,
+                reduce_range=True,  # 8-bit weights overflow on x86 CPUs without VNNI
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return onnx.load(result)

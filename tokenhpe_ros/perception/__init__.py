@@ -1,0 +1,1 @@
+"""From pixels to tracked, attending heads. NumPy, SciPy and OpenCV only: no ROS, no torch."""

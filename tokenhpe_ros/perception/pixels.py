@@ -1,0 +1,138 @@
+"""Images in a camera's own pixel format. Only the regions that are asked for get converted."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+MAX_PIXELS = 40_000_000  # 8K video has 33 million
+MAX_SIDE_PX = 16384
+
+
+class ImageError(ValueError):
+    """An image cannot be used; the message says why."""
+
+
+class _Format(NamedTuple):
+    samples: int  # per pixel, in the first plane
+    to_grey: int | None  # OpenCV's conversion; None where there is nothing to do
+    to_rgb: int | None
+    dtype: str = "u1"
+    chroma_plane: bool = False
+    multiple: tuple[int, int] = (1, 1)  # of width and height, where pixels share their colour
+
+
+_EIGHT_OR_SIXTEEN_BITS = {
+    "mono": _Format(1, None, cv2.COLOR_GRAY2RGB),
+    "rgb": _Format(3, cv2.COLOR_RGB2GRAY, None),
+    "bgr": _Format(3, cv2.COLOR_BGR2GRAY, cv2.COLOR_BGR2RGB),
+    "rgba": _Format(4, cv2.COLOR_RGBA2GRAY, cv2.COLOR_RGBA2RGB),
+    "bgra": _Format(4, cv2.COLOR_BGRA2GRAY, cv2.COLOR_BGRA2RGB),
+    # OpenCV names a Bayer pattern from its second row and column, ROS from its first.
+    "bayer_rggb": _Format(1, cv2.COLOR_BayerBG2GRAY, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr": _Format(1, cv2.COLOR_BayerRG2GRAY, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg": _Format(1, cv2.COLOR_BayerGR2GRAY, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg": _Format(1, cv2.COLOR_BayerGB2GRAY, cv2.COLOR_BayerGB2RGB),
+}
+_UYVY = _Format(2, cv2.COLOR_YUV2GRAY_UYVY, cv2.COLOR_YUV2RGB_UYVY, multiple=(2, 1))
+_YUY2 = _Format(2, cv2.COLOR_YUV2GRAY_YUY2, cv2.COLOR_YUV2RGB_YUY2, multiple=(2, 1))
+FORMATS = {
+    **{f"{name}8": form for name, form in _EIGHT_OR_SIXTEEN_BITS.items()},
+    **{f"{name}16": form._replace(dtype="u2") for name, form in _EIGHT_OR_SIXTEEN_BITS.items()},
+    **dict.fromkeys(["uyvy", "yuv422"], _UYVY),
+    **dict.fromkeys(["yuyv", "yuy2", "yuv422_yuy2"], _YUY2),
+    "nv12": _Format(1, None, cv2.COLOR_YUV2RGB_NV12, chroma_plane=True, multiple=(2, 2)),
+    "nv21": _Format(1, None, cv2.COLOR_YUV2RGB_NV21, chroma_plane=True, multiple=(2, 2)),
+    # What cv_bridge writes for an OpenCV image that was given no encoding.
+    "8uc1": _EIGHT_OR_SIXTEEN_BITS["mono"],
+    "8uc3": _EIGHT_OR_SIXTEEN_BITS["bgr"],
+}
+_ENCODING_BY_CHANNELS = {1: "mono", 3: "bgr", 4: "bgra"}
+
+
+def check_size(width: int, height: int) -> None:
+    if width < 1 or height < 1:
+        raise ImageError(f"the image is empty ({width}x{height})")
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE_PX:
+        raise ImageError(
+            f"the image is {width}x{height}; the limit is {MAX_PIXELS:,} pixels "
+            f"and {MAX_SIDE_PX} a side"
+        )
+
+
+def view_samples(message: Any, rows: int, samples: int, dtype: str) -> np.ndarray:
+    """The data of a sensor_msgs/Image as (rows, width, samples), with no copy and no padding."""
+    check_size(message.width, message.height)
+    sample = np.dtype(dtype).newbyteorder(">" if message.is_bigendian else "<")
+    row_bytes = message.width * samples * sample.itemsize
+    if message.step < row_bytes:
+        raise ImageError(
+            f"step is {message.step} bytes, but {message.width} pixels of {message.encoding} "
+            f"need {row_bytes}"
+        )
+    if len(message.data) < message.step * rows:
+        raise ImageError(
+            f"data holds {len(message.data)} bytes, but {rows} rows of step {message.step} "
+            f"need {message.step * rows}"
+        )
+    strides = message.step, samples * sample.itemsize, sample.itemsize
+    return np.ndarray((rows, message.width, samples), sample, message.data, strides=strides)
+
+
+def _format(encoding: str) -> _Format:
+    if encoding.lower() not in FORMATS:
+        raise ImageError(f"unknown encoding {encoding!r}; known: {', '.join(FORMATS)}")
+    return FORMATS[encoding.lower()]
+
+
+class Frame:
+    def __init__(self, samples: np.ndarray, encoding: str) -> None:
+        """`samples` is (rows, width, samples per pixel), with any chroma plane's rows last."""
+        self._samples, self._format = samples, _format(encoding)
+        rows, self.width = samples.shape[:2]
+        self.height = rows * 2 // 3 if self._format.chroma_plane else rows
+        check_size(self.width, self.height)
+        if self.width % self._format.multiple[0] or self.height % self._format.multiple[1]:
+            raise ImageError(f"{encoding} needs an even size, not {self.width}x{self.height}")
+
+    @classmethod
+    def from_array(cls, image: np.ndarray) -> Frame:
+        """An image as OpenCV holds it: grey, BGR or BGRA; 8 or 16 bits."""
+        if not isinstance(image, np.ndarray):
+            raise ImageError(f"the image is {type(image).__name__}, not a NumPy array")
+        samples = image[..., None] if image.ndim == 2 else image
+        name = _ENCODING_BY_CHANNELS.get(samples.shape[2]) if samples.ndim == 3 else None
+        if name is None or image.dtype.kind != "u" or image.itemsize > 2:
+            raise ImageError(
+                f"the image is {image.dtype} of shape {image.shape}; it must be uint8 or uint16, "
+                "and (height, width) or (height, width, 3 or 4)"
+            )
+        return cls(samples, f"{name}{8 * image.itemsize}")
+
+    @classmethod
+    def from_message(cls, message: Any) -> Frame:
+        """Anything with the fields of sensor_msgs/Image."""
+        form = _format(message.encoding)
+        rows = (3 * message.height + 1) // 2 if form.chroma_plane else message.height
+        return cls(view_samples(message, rows, form.samples, form.dtype), message.encoding)
+
+    def region(self, x0: int, y0: int, x1: int, y1: int, channels: int) -> np.ndarray:
+        """uint8 grey (H, W) or RGB (H, W, 3). Bounds must be even, or the image's edge."""
+        form = self._format
+        samples = self._samples[y0:y1, x0:x1]
+        if form.chroma_plane and channels == 3:
+            chroma = self._samples[self.height + y0 // 2 : self.height + y1 // 2, x0:x1]
+            samples = np.concatenate([samples, chroma])
+        if form.dtype == "u2":
+            # 10- and 12-bit sensors fill only the low bits, so a fixed shift would give black.
+            samples = (samples * np.float32(255 / max(samples.max(), 255)) + 0.5).astype(np.uint8)
+        code = form.to_grey if channels == 1 else form.to_rgb
+        if code is None:
+            return samples[..., 0] if channels == 1 else samples
+        return cv2.cvtColor(samples, code)
+
+    def bgr(self) -> np.ndarray:
+        """A copy of the whole image, for drawing on."""
+        return cv2.cvtColor(self.region(0, 0, self.width, self.height, 3), cv2.COLOR_RGB2BGR)

@@ -1,0 +1,85 @@
+"""Finds a checkpoint and picks the backend that runs it."""
+
+from __future__ import annotations
+
+import ctypes
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from tokenhpe_ros.dependencies import explained_imports
+from tokenhpe_ros.files import digest
+from tokenhpe_ros.runtime.base import MAX_BATCH, Runtime
+from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.spec import ModelError
+
+__all__ = ["DEVICES", "MAX_BATCH", "Runtime", "has_gpu", "load_runtime", "model_path"]
+
+log = logging.getLogger(__name__)
+
+DEVICES = ("auto", "cpu", "cuda", "tensorrt")
+
+
+def has_gpu() -> bool:
+    """Asks NVIDIA's driver, since importing torch to ask would cost seconds and 500 MB."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int(0)
+    return (
+        not (driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))) and count.value > 0
+    )
+
+
+def model_path(regions: int, model: str | Path | None) -> Path:
+    path = Path(model).expanduser() if model else shipped_checkpoint(regions)
+    if not path.is_file():
+        raise ModelError(
+            f"The model {path} is not a file. Give a .safetensors, .onnx or .tar checkpoint, "
+            "or no model for the shipped one."
+        )
+    return path
+
+
+def load_runtime(regions: int, model: str | Path | None, device: str, threads: int) -> Runtime:
+    """A warmed-up backend for `model`, or for the shipped checkpoint with that many regions."""
+    if device not in DEVICES:
+        raise ValueError(f"device is {device!r}; it must be one of {', '.join(DEVICES)}")
+    if threads < 1:
+        raise ValueError(f"threads is {threads}; it must be at least 1")
+    path = model_path(regions, model)
+    if device in ("cuda", "tensorrt") and not has_gpu():
+        raise ModelError(f"device is '{device}', but there is no CUDA GPU. Use 'auto' or 'cpu'.")
+    if device == "auto" and has_gpu():
+        try:
+            return _warmed_up(path, "cuda", threads)
+        except (ImportError, RuntimeError) as error:
+            log.warning("There is a GPU, but the CPU will be used: %s", error)
+    return _warmed_up(path, "cpu" if device == "auto" else device, threads)
+
+
+def _warmed_up(path: Path, device: str, threads: int) -> Runtime:
+    with explained_imports():
+        runtime = _backend(path, device, threads)
+    runtime.run(np.zeros((1, *runtime.spec.crop.shape), np.uint8))
+    log.info("Running %s on %s", runtime.path.name, runtime.description)
+    return runtime
+
+
+def _backend(path: Path, device: str, threads: int) -> Runtime:
+    export = path.with_suffix(".onnx")
+    if path == export or (device != "cuda" and export.is_file()):
+        from tokenhpe_ros.runtime.onnx_runtime import OnnxRuntime
+
+        runtime = OnnxRuntime(export, device, threads)
+        if path == export or runtime.source_digest == digest(path):
+            return runtime
+        log.warning("%s was exported from other weights than %s, so it is not used", export, path)
+    if device == "tensorrt":
+        raise ModelError(f"device 'tensorrt' needs an ONNX model: run `tokenhpe export {path}`.")
+
+    from tokenhpe_ros.runtime.torch_runtime import TorchCpuRuntime, TorchCudaRuntime
+
+    return TorchCudaRuntime(path, threads) if device == "cuda" else TorchCpuRuntime(path, threads)

@@ -1,0 +1,69 @@
+"""Runs an ONNX export: on the CPU, or on a GPU where ONNX Runtime was built for one."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from tokenhpe_ros.runtime.base import MAX_BATCH, Runtime
+from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY, ModelError, ModelSpec
+
+PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "tensorrt": "TensorrtExecutionProvider",
+}
+
+
+def has_provider(device: str) -> bool:
+    return PROVIDERS[device] in onnxruntime.get_available_providers()
+
+
+class OnnxRuntime(Runtime):
+    def __init__(self, path: Path, device: str, threads: int) -> None:
+        if not has_provider(device):
+            raise ModelError(
+                f"device is '{device}', but this ONNX Runtime has no {PROVIDERS[device]}. "
+                "Install onnxruntime-gpu (on Jetson, JetPack's build), or use device 'cpu'."
+            )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Waiting threads would otherwise keep cores busy between frames.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._session = onnxruntime.InferenceSession(str(path), options, [PROVIDERS["cpu"]])
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            self.spec = ModelSpec.from_metadata(metadata)
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ModelError(
+                f"Cannot load the model {path}: {error}. Copy it again, or make it with "
+                "`tokenhpe export`."
+            ) from error
+        self.path, self.source_digest = path, metadata.get(SOURCE_KEY)
+        precision = metadata.get(PRECISION_KEY, "float32")
+        if device != "cpu":
+            if precision == "int8":
+                raise ModelError(
+                    f"{path} is quantised for CPUs. For device '{device}', make a float model "
+                    "with `tokenhpe export` and give that as the model."
+                )
+            self._move_to(device, options)
+        self.description = f"{device} (ONNX Runtime, {precision})"
+        self._names = [output.name for output in self._session.get_outputs()]
+
+    def _move_to(self, device: str, options: onnxruntime.SessionOptions) -> None:
+        settings: dict[str, Any] = {}
+        if device == "tensorrt":  # one engine for every batch size; a rebuild takes minutes
+            shape = "x".join(map(str, self.spec.crop.shape))
+            for name, faces in {"min": 1, "opt": 1, "max": MAX_BATCH}.items():
+                settings[f"trt_profile_{name}_shapes"] = f"crops:{faces}x{shape}"
+        providers = [(PROVIDERS[device], settings)]
+        self._session = onnxruntime.InferenceSession(str(self.path), options, providers)
+        if PROVIDERS[device] not in self._session.get_providers():  # it falls back in silence
+            raise ModelError(f"device is '{device}', but {PROVIDERS[device]} did not start.")
+
+    def run(self, crops: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(self._names, self._session.run(self._names, {"crops": crops}), strict=True))

@@ -1,0 +1,26 @@
+"""Finds the files that ship with the package, however it was installed."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tokenhpe_ros.spec import ModelError
+
+SHIPPED_REGIONS = (9, 11)
+
+
+def share_folder() -> Path:
+    """Holds `models` and `config`: the checkout, or `share/tokenhpe_ros` under the prefix."""
+    parents = Path(__file__).resolve().parents
+    if (parents[2] / "package.xml").is_file():
+        return parents[2]
+    for prefix in parents:
+        if (folder := prefix / "share" / "tokenhpe_ros").is_dir():
+            return folder
+    raise ModelError(f"No share/tokenhpe_ros above {parents[1]}; install the package again.")
+
+
+def shipped_checkpoint(regions: int) -> Path:
+    if regions not in SHIPPED_REGIONS:
+        raise ValueError(f"regions is {regions!r}; it must be 9 or 11")
+    return share_folder() / "models" / f"tokenhpe_{int(regions)}.safetensors"
