@@ -1,0 +1,1 @@
+"""Trains and evaluates TokenHPE. Run from the checkout as `python -m training`."""

@@ -1,0 +1,128 @@
+"""Every setting of a training run, read from YAML."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
+
+CONFIG_FOLDER = Path(__file__).parent / "configs"
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Data(_Section):
+    dataset: str = "csv"
+    root: Path = Path("data/faces")
+    reposed_root: Path | None = None  # written by `python -m training repose`
+    reposed_share: float = Field(0.35, ge=0, lt=1)
+    balance: float = Field(0.5, ge=0, le=1)  # 0 samples faces evenly, 1 samples poses evenly
+    validation_share: float = Field(0.02, ge=0, lt=1)  # of the people
+
+
+class Augment(_Section):
+    mirror: bool = True
+    roll_deg: float = Field(12.0, ge=0)  # deviation
+    zoom: tuple[float, float] = (0.9, 1.45)  # the crop's side, against the model's own crop
+    shift: float = Field(0.06, ge=0)  # deviation, in crop sides
+    outliers: float = Field(0.08, ge=0, le=1)  # chance each of a far looser box, a far larger roll
+    borders: float = Field(0.2, ge=0, le=1)  # chance that an image border cuts the crop
+    occlusion: float = Field(0.3, ge=0, le=1)
+    degradation: float = Field(0.2, ge=0, le=1)  # chance of each: blur, noise, low resolution...
+    backgrounds: float = Field(0.05, ge=0, lt=1)  # share of crops with no face
+
+
+class Schedule(_Section):
+    epochs: int = Field(30, ge=1)
+    epoch_faces: int | None = Field(None, ge=1)  # None is the size of the training set
+    batch: int = Field(64, ge=2)  # over all processes
+    optimiser: Literal["adamw", "muon"] = "muon"
+    learning_rate: float = Field(1.5e-3, gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+    warmup_steps: int = Field(100, ge=0)
+    tenfold_drops: tuple[int, ...] | None = None  # epochs; None decays linearly to zero
+    clip_norm: float | None = Field(1.0, gt=0)
+
+
+class Config(_Section):
+    architecture: Architecture = Architecture()
+    crop: CropSpec = CropSpec()
+    data: Data = Data()
+    augment: Augment = Augment()
+    schedule: Schedule = Schedule()
+    prediction_weight: float = Field(0.65, gt=0, le=1)  # the paper's gamma; 1 is no guidance
+    pretrained: bool = True
+    init: Path | None = None
+    frozen: tuple[str, ...] = ()  # modules that keep their first weights
+    seed: int = Field(0, ge=0)
+    mixed_precision: bool = True
+    covariance_scale: float = Field(1.0, gt=0)  # fitted by `python -m training release`
+    training_data: str = "not stated"
+    licence: str = "not stated"
+
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec(
+            self.architecture, self.crop, self.covariance_scale, self.training_data, self.licence
+        )
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`changes` may be nested or use dotted keys."""
+    result = dict(base)
+    for key, value in changes.items():
+        key, _, rest = str(key).partition(".")
+        value = {rest: value} if rest else value
+        if isinstance(value, dict):
+            below = result.get(key)
+            value = merged(below if isinstance(below, dict) else {}, value)
+        result[key] = value
+    return result
+
+
+def read_settings(name: str | Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A YAML file, or a shipped config by name, on top of the config that it names as `base`."""
+    path = Path(name) if Path(name).is_file() else CONFIG_FOLDER / f"{name}.yaml"
+    if not path.is_file():
+        shipped = ", ".join(sorted(file.stem for file in CONFIG_FOLDER.glob("*.yaml")))
+        raise ValueError(f"config {str(name)!r} is neither a file nor one of: {shipped}")
+    if path in seen:
+        raise ValueError(f"{path} is its own base")
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML: {error}") from error
+    if not isinstance(settings, dict):
+        raise ValueError(f"{path} must hold `name: value` lines")
+    base = settings.pop("base", None)
+    if base is not None and (path.parent / str(base)).is_file():
+        base = path.parent / str(base)
+    return merged({} if base is None else read_settings(base, (*seen, path)), settings)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    changes = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}")
+        changes[key.strip()] = yaml.safe_load(value)
+    return changes
+
+
+def make_config(settings: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']} (given {fault['input']!r})"
+            for fault in error.errors()
+        ]
+        raise ValueError("bad setting: " + "; ".join(faults)) from None

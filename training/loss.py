@@ -1,0 +1,54 @@
+"""The token-guided geodesic loss (Eqs. 11 to 15), and the losses of the face outputs."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tokenhpe_ros.model import Output
+from training.batches import Batch
+
+# Small beside the rotation's loss, which is about 0.1 rad.
+WEIGHTS = {"geometry": 1.0, "covariance": 0.01, "confidence": 0.1}
+_STUDENT_DEGREES_OF_FREEDOM = 5  # pose errors have heavy tails
+
+
+def rotation_error(predicted: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
+    """The angle in radians, and the rotation vector about optical axes, between two labels."""
+    between = true.mT @ predicted
+    skew = (between - between.mT) / 2
+    axis = torch.stack([skew[:, 2, 1], -skew[:, 0, 2], -skew[:, 1, 0]], dim=1)  # y and z flipped
+    sine = (axis.square().sum(1) + 1e-12).sqrt()
+    # Equal to Eq. 11's arc cosine, whose gradient is infinite at zero error.
+    angle = torch.atan2(sine, (between.diagonal(dim1=1, dim2=2).sum(1) - 1) / 2)
+    return angle, axis * (angle / sine)[:, None]
+
+
+def _mean_where(values: Tensor, mask: Tensor) -> Tensor:
+    return (values * mask).sum() / mask.sum().clamp(min=1)
+
+
+def losses(output: Output, batch: Batch, prediction_weight: float) -> dict[str, Tensor]:
+    """Each term by name, and their weighted sum as `total`."""
+    angle, error = rotation_error(output.rotation, batch.rotation)
+    own_token = output.region_rotations[torch.arange(len(angle)), batch.region]
+    terms = {
+        "prediction": _mean_where(angle, batch.is_face),
+        "orientation": _mean_where(rotation_error(own_token, batch.rotation)[0], batch.is_face),
+    }
+    if output.geometry is not None:
+        assert output.covariance is not None and output.face_logit is not None
+        miss = (output.geometry - batch.geometry).abs().mean(1)
+        # Detached, so that a wide covariance never excuses a poor rotation.
+        error = error.detach()
+        distance = (error * torch.linalg.solve(output.covariance, error)).sum(1)
+        nu = _STUDENT_DEGREES_OF_FREEDOM
+        surprise = (output.covariance.logdet() + (nu + 3) * torch.log1p(distance / nu)) / 2
+        terms["geometry"] = _mean_where(miss, batch.has_geometry)
+        terms["covariance"] = _mean_where(surprise, batch.is_face)
+        terms["confidence"] = functional.binary_cross_entropy_with_logits(
+            output.face_logit, batch.is_face.float()
+        )
+    weights = {"prediction": prediction_weight, "orientation": 1 - prediction_weight, **WEIGHTS}
+    return {"total": torch.stack([weights[name] * terms[name] for name in terms]).sum(), **terms}
