@@ -1,0 +1,123 @@
+"""`make demo`: a source, the detector and the pose node, over real topics."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection3DArray
+
+from tokenhpe_ros.files import written_atomically
+from tokenhpe_ros.offline.sources import DEFAULT_FPS, Source
+from tokenhpe_ros.offline.video import VideoWriter
+from tokenhpe_ros.perception import rotations
+from tokenhpe_ros.perception.pixels import Frame
+from tokenhpe_ros.ros.source_node import SourceNode, open_source
+
+_START_TIMEOUT_S = 60.0
+_LINGER_S = 0.5
+_PRINT_EVERY = 10  # frames
+
+
+class Viewer(Node):
+    """Prints poses, and records the debug image."""
+
+    def __init__(self, video: VideoWriter, namespace: str) -> None:
+        super().__init__("viewer", namespace=namespace)
+        self.frames = self.poses = self.pictures = 0
+        self._video = video
+        self.create_subscription(Detection3DArray, "head_pose/heads", self._on_heads, 10)
+        self.create_subscription(Image, "head_pose/debug_image", self._on_picture, 10)
+
+    def _on_picture(self, image: Image) -> None:
+        self._video.write(Frame.from_message(image).bgr())
+        self.pictures += 1
+
+    def _on_heads(self, heads: Detection3DArray) -> None:
+        for head in heads.detections if self.frames % _PRINT_EVERY == 0 else ():
+            p, q = head.bbox.center.position, head.bbox.center.orientation
+            face = Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix()
+            angles = rotations.degrees_from_face(face, rotations.aim_at(p.x, p.y, p.z))
+            where = f"x {p.x:+.2f}  y {p.y:+.2f}  z {p.z:.2f} m"
+            turn = "yaw {:+6.1f}  pitch {:+6.1f}  roll {:+6.1f} deg".format(*angles)
+            print(f"face_{head.id}  {where}  {turn}")
+        self.frames += 1
+        self.poses += len(heads.detections)
+
+
+def _start(stack: ExitStack, module: str, namespace: str, *options: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", f"tokenhpe_ros.ros.{module}"]
+    process = subprocess.Popen([*command, "--ros-args", "-r", f"__ns:={namespace}", *options])
+    stack.enter_context(process)
+    stack.callback(process.terminate)
+    return process
+
+
+def _play(source: Source, out: Path, detector: str) -> Viewer:
+    namespace = f"/tokenhpe_demo_{os.getpid()}"  # clear of a robot's own topics
+    with ExitStack() as stack:
+        video = VideoWriter(stack.enter_context(written_atomically(out)), source.fps or DEFAULT_FPS)
+        stack.callback(video.close)
+        processes = [
+            _start(stack, "head_pose_node", namespace, "-p", "id_prefix:=p"),
+            _start(stack, "detector_node", namespace, "-p", f"detector_model:='{detector}'"),
+        ]
+        camera, viewer = SourceNode(source, namespace), Viewer(video, namespace)
+        executor = SingleThreadedExecutor()
+        for node in (camera, viewer):
+            executor.add_node(node)
+            stack.callback(node.destroy_node)
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        try:
+            while time.monotonic() < deadline:
+                executor.spin_once(timeout_sec=0.1)
+                if any(process.poll() is not None for process in processes):
+                    raise ValueError("a node stopped; the cause is logged above")
+                if camera.has_started and not camera.has_finished:
+                    deadline = time.monotonic() + _LINGER_S
+        except KeyboardInterrupt:
+            print("Interrupted; keeping the video so far")
+        if not viewer.pictures:
+            raise ValueError("the pose node answered no image")
+    return viewer
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--source", default="", help="a video, a folder of images or a camera number"
+    )
+    parser.add_argument("--detector", default="", help="a YuNet file, 'hub' or 'cascade'")
+    parser.add_argument("--out", type=Path, default=Path("demo.mp4"))
+    arguments = parser.parse_args()
+    # The pictures stay on this machine. Humble knows only the older setting.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        if Path(arguments.source).resolve() == arguments.out.resolve():
+            raise ValueError(f"{arguments.out} is both the source and the output; rename it")
+        viewer = _play(open_source(arguments.source), arguments.out, arguments.detector)
+    except (ValueError, OSError, ImportError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    finally:
+        rclpy.shutdown()
+    print(f"{viewer.poses} poses in {viewer.frames} frames. Wrote {arguments.out}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,81 @@
+"""The `face_detector` node: `image` in, `faces` out."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+from rclpy.node import Node
+from vision_msgs.msg import Detection2DArray
+
+from tokenhpe_ros.perception.compressed import frame_from_message
+from tokenhpe_ros.perception.detector import FaceDetector
+from tokenhpe_ros.perception.settings import Checked, setting
+from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
+from tokenhpe_ros.ros.messages import faces_message
+from tokenhpe_ros.ros.parameters import declare, values_of
+from tokenhpe_ros.ros.running import run, steady_timer
+
+NAME = "face_detector"
+
+
+@dataclass(frozen=True)
+class DetectorSettings(Checked):
+    detector_model: str = setting(
+        "",
+        "A YuNet file, 'hub' to download it, or 'cascade'. Empty is a cached YuNet or the cascade.",
+        read_only=True,
+    )
+    max_rate_hz: float = setting(
+        5.0, "Detections per second, at most.", range=(0.1, 1000.0), read_only=True
+    )
+    give_way: bool = setting(False, "Run only while nobody else publishes faces.", read_only=True)
+
+
+class DetectorNode(Node):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(NAME, automatically_declare_parameters_from_overrides=True, **options)
+        declare(self, DetectorSettings)
+        self._settings = DetectorSettings(**values_of(self, DetectorSettings))
+        cv2.setNumThreads(1)
+        self._detector = FaceDetector(self._settings.detector_model)
+        self._faces = self.create_publisher(Detection2DArray, "faces", 10)
+        self._images: MatchedSubscription | None = None
+        self._detected_s = -math.inf
+        steady_timer(self, REFRESH_PERIOD_S, self._refresh)
+
+    def _refresh(self) -> None:
+        topic = self._faces.topic_name
+        if self._settings.give_way and self.count_publishers(topic) > 1:
+            if self._images is not None:
+                self.get_logger().info(f"Another node publishes {topic}; standing by.")
+                self._images.close()
+                self._images = None
+        elif self._images is None:
+            self.get_logger().info(f"Finding faces with {self._detector.name}.")
+            self._images = subscribe_to_images(self, self._on_image)
+        else:
+            self._images.refresh()
+
+    def _on_image(self, image: Any) -> None:
+        if time.monotonic() - self._detected_s < 1 / self._settings.max_rate_hz:
+            return
+        self._detected_s = time.monotonic()
+        try:
+            found = self._detector.detect(frame_from_message(image, self._detector.needs_colour))
+        except (ValueError, cv2.error) as error:
+            self.get_logger().warning(f"unusable image: {error}", throttle_duration_sec=10.0)
+            return
+        self._faces.publish(faces_message(image.header, [box for box, _ in found]))
+
+
+def main() -> int:
+    return run(NAME, DetectorNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,135 @@
+"""Counts what comes in, goes out and is dropped, and explains silence."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from tokenhpe_ros.ros.matched import MatchedSubscription
+from tokenhpe_ros.runtime import Runtime
+from tokenhpe_ros.runtime.shipped import share_folder
+
+SILENCE_S = 2.5
+_PAUSE_S = 1.0
+_LOG_AGAIN_S = 10.0
+_MAX_DETAIL = 600  # characters; a detail may quote a message
+_STREAMS = ("images", "camera_info", "faces", "answers")
+
+
+class Inputs(NamedTuple):
+    images: MatchedSubscription
+    camera_info: MatchedSubscription
+    faces: MatchedSubscription
+
+
+class Health:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._started_s = self._window_start_s = time.monotonic()
+        self._last_s: dict[str, float] = {}
+        self._logged_s: dict[str, float] = {}
+        self._drops: Counter[str] = Counter()
+        # Since the last report.
+        self._counts: Counter[str] = Counter()
+        self._times_s: dict[str, float] = {}
+        self._problems: dict[str, str] = {}
+        self._was_losing = False
+        self.stamp_offset_s = 0.0  # of the latest boxes from the latest image
+
+    def saw(self, event: str) -> None:
+        self._counts[event] += 1
+        self._last_s[event] = time.monotonic()
+
+    def quiet_for_s(self, event: str) -> float:
+        return time.monotonic() - self._last_s.get(event, self._started_s)
+
+    def is_silent(self, event: str) -> bool:
+        return self.quiet_for_s(event) > _PAUSE_S
+
+    def answered(self, times_s: dict[str, float]) -> None:
+        self.saw("answers")
+        for name, time_s in times_s.items():
+            self._times_s[name] = self._times_s.get(name, 0.0) + time_s
+
+    def drop(self, cause: str, detail: str) -> None:
+        self._drops[cause] += 1
+        self.warn(cause, detail)
+
+    def warn(self, cause: str, detail: str) -> None:
+        self._problems[cause] = text = f"{cause}: {detail[:_MAX_DETAIL]}"
+        if time.monotonic() - self._logged_s.get(cause, -math.inf) > _LOG_AGAIN_S:
+            self._logged_s[cause] = time.monotonic()
+            self._node.get_logger().warning(text)
+
+    def report(self, inputs: Inputs, runtime: Runtime) -> DiagnosticStatus:
+        """The state since the last report."""
+        if silence := self._explain_silence(inputs):
+            self.warn(*silence)
+        window_s, answers = time.monotonic() - self._window_start_s, self._counts["answers"]
+        values = {
+            "device": runtime.description,
+            "model": str(runtime.path),
+            "regions": str(runtime.spec.architecture.regions),
+            **{f"{name} rate (Hz)": f"{self._counts[name] / window_s:.1f}" for name in _STREAMS},
+            **{f"{name} (ms)": f"{1e3 * s / answers:.2f}" for name, s in self._times_s.items()},
+            **{f"dropped: {cause}": str(count) for cause, count in self._drops.items()},
+        }
+        level = DiagnosticStatus.WARN if answers else DiagnosticStatus.ERROR
+        status = DiagnosticStatus(
+            level=level if self._problems else DiagnosticStatus.OK,
+            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: head pose",
+            message=" | ".join(self._problems.values()) or "OK",
+            hardware_id=runtime.description,
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+        self._counts, self._times_s, self._problems = Counter(), {}, {}
+        self._window_start_s = time.monotonic()
+        return status
+
+    def _explain_silence(self, inputs: Inputs) -> tuple[str, str] | None:
+        images, faces = inputs.images, inputs.faces
+        sent, came = self._counts["camera_info"], self._counts["images"]
+        # A camera sends one small camera_info per image, and small messages get through.
+        is_losing = images.publishers > 0 and sent >= 5 and came < 0.7 * sent
+        was_losing, self._was_losing = self._was_losing, is_losing
+        if is_losing and was_losing:
+            count = f"{came} images came on {images.topic} beside {sent} camera_info."
+            return "frames lost in transport", f"{count} {_transport_remedy()}"
+        if self.quiet_for_s("images") > SILENCE_S:
+            return "no images", self._why_no_images(images)
+        if self.quiet_for_s("faces") > SILENCE_S:
+            state = "has a publisher, but is silent" if faces.publishers else "has no publisher"
+            return "no boxes", (
+                f"{faces.topic} {state}. Point faces:= at a detector, or use detector:=builtin."
+            )
+        if self.quiet_for_s("matches") > SILENCE_S:
+            return "stamps never match", (
+                f"the boxes on {faces.topic} are stamped {self.stamp_offset_s:+.3f} s from the "
+                "newest image. Have the detector copy the image's header, or raise "
+                "stamp_tolerance_s."
+            )
+        return None
+
+    def _why_no_images(self, images: MatchedSubscription) -> str:
+        if images.publishers:
+            remedy = f" If it is sending, they are lost in transport. {_transport_remedy()}"
+            return f"{images.topic} has a publisher, but nothing arrives.{remedy}"
+        others = [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if types[0].endswith("Image")
+            and not topic.endswith("/debug_image")
+            and self._node.count_publishers(topic)
+        ]
+        offer = f" These have images: {', '.join(others[:8])}." if others else ""
+        return f"{images.topic} has no publisher. Start the camera, or set image:=TOPIC.{offer}"
+
+
+def _transport_remedy() -> str:
+    profile = share_folder() / "config" / "fastdds_images.xml"
+    return f"Start the camera with FASTRTPS_DEFAULT_PROFILES_FILE={profile}, or make it reliable."

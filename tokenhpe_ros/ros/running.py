@@ -1,0 +1,62 @@
+"""What every node's `main` does: logging, spinning and a clean exit."""
+
+from __future__ import annotations
+
+import logging
+import signal
+from collections.abc import Callable
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.timer import Timer
+
+from tokenhpe_ros.spec import ModelError
+
+
+def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Timer:
+    """Keeps running while simulated time is paused or has not begun."""
+    return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+class _ToRosLog(logging.Handler):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._logger = rclpy.logging.get_logger(name)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:  # rclpy ties one severity to each calling line
+            self._logger.warning(record.getMessage())
+        else:
+            self._logger.info(record.getMessage())
+
+
+def run(name: str, make_node: Callable[[], Node]) -> int:
+    """Spins until Ctrl-C or SIGTERM. Returns the exit status."""
+    package_log = logging.getLogger("tokenhpe_ros")
+    package_log.setLevel(logging.INFO)
+    package_log.addHandler(_ToRosLog(name))
+    # rclpy's own handler ends the context first, and the node could then publish no last word.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+    except (ValueError, ModelError, ImportError) as error:
+        rclpy.logging.get_logger(name).fatal(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 0
+
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not signals:
+        executor.spin_once(timeout_sec=0.2)
+    for number in (signal.SIGINT, signal.SIGTERM):  # under launch, Ctrl-C comes twice
+        signal.signal(number, signal.SIG_IGN)
+    node.destroy_node()
+    rclpy.shutdown()
+    return 0
