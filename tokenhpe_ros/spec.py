@@ -77,7 +77,8 @@ class CropSpec:
     normalisation: Normalisation = "per_crop"
     growth: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)  # left, up, right, down
     side: Side = "longer"  # which side of the grown box sets the square's
-    scale: float = 1.2
+    scale: float = 1.15
+    forehead: float = 0.22  # the most of a tall box's height that is cut from its top
 
     def __post_init__(self) -> None:
         _require_range("size_px", self.size_px, 16, 1024)
@@ -85,6 +86,7 @@ class CropSpec:
         _require_choice("normalisation", self.normalisation, get_args(Normalisation))
         _require_choice("side", self.side, get_args(Side))
         _require_range("scale", self.scale, 0.1, 10.0)
+        _require_range("forehead", self.forehead, 0.0, 0.5)
         for share in self.growth:
             _require_range("growth", share, 0.0, 10.0)
         if self.normalisation == "imagenet" and self.channels != 3:

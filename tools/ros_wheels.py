@@ -19,8 +19,11 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-# Per distro: the wheels' prefix, and rclpy's version.
-DISTROS = {"kilted": ("ros-", "==9.1.2"), "jazzy": ("ros-jazzy-", "==7.1.6")}
+# Per distro: the wheels' prefix, rclpy's version, and what its message builds need besides.
+DISTROS = {
+    "kilted": ("ros-", "==9.1.2", ["ament-cmake-ros-core"]),
+    "jazzy": ("ros-jazzy-", "==7.1.6", ["python-cmake-module", *(f"ament-cmake-{p}" for p in ("ros", "gmock", "gtest", "pytest"))]),
+}
 WHEELS = [
     "sensor-msgs",
     "visualization-msgs",
@@ -66,8 +69,8 @@ def run(*command: str | Path) -> None:
 
 
 def install_wheels(distro: str) -> None:
-    prefix, version = DISTROS[distro]
-    names = [*WHEELS, *(["ament-cmake-ros-core"] if distro == "kilted" else [])]
+    prefix, version, build_support = DISTROS[distro]
+    names = [*WHEELS, *build_support]
     wheels = [f"{prefix}rclpy[fastrtps]{version}", *(prefix + name for name in names)]
     tools = ["catkin_pkg", *([] if shutil.which("cmake") else ["cmake<4"])]
     run(sys.executable, "-m", "pip", "install", *wheels, *tools)

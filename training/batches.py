@@ -70,7 +70,7 @@ class Batches(Dataset[Batch]):
             )
         epoch_faces = config.schedule.epoch_faces or len(self.faces)
         self.steps_per_epoch = math.ceil(epoch_faces / config.schedule.batch)
-        self._order = -1, np.empty(0)
+        self._order: tuple[int, np.ndarray] = -1, np.empty(0)
 
     def __len__(self) -> int:
         return self.steps_per_epoch * self._config.schedule.epochs

@@ -22,33 +22,39 @@ class Data(_Section):
     dataset: str = "csv"
     root: Path = Path("data/faces")
     reposed_root: Path | None = None  # written by `python -m training repose`
-    reposed_share: float = Field(0.35, ge=0, lt=1)
-    balance: float = Field(0.5, ge=0, le=1)  # 0 samples faces evenly, 1 samples poses evenly
-    validation_share: float = Field(0.02, ge=0, lt=1)  # of the people
+    reposed_share: float = Field(default=0.35, ge=0, lt=1)
+    balance: float = Field(
+        default=0.5, ge=0, le=1
+    )  # 0 samples faces evenly, 1 samples poses evenly
+    validation_share: float = Field(default=0.02, ge=0, lt=1)  # of the people
 
 
 class Augment(_Section):
     mirror: bool = True
-    roll_deg: float = Field(12.0, ge=0)  # deviation
-    zoom: tuple[float, float] = (0.9, 1.45)  # the crop's side, against the model's own crop
-    shift: float = Field(0.06, ge=0)  # deviation, in crop sides
-    outliers: float = Field(0.08, ge=0, le=1)  # chance each of a far looser box, a far larger roll
-    borders: float = Field(0.2, ge=0, le=1)  # chance that an image border cuts the crop
-    occlusion: float = Field(0.3, ge=0, le=1)
-    degradation: float = Field(0.2, ge=0, le=1)  # chance of each: blur, noise, low resolution...
-    backgrounds: float = Field(0.05, ge=0, lt=1)  # share of crops with no face
+    roll_deg: float = Field(default=12.0, ge=0)  # deviation
+    zoom: tuple[float, float] = (0.85, 1.35)  # the crop's side, against the model's own crop
+    shift: float = Field(default=0.06, ge=0)  # deviation, in crop sides
+    outliers: float = Field(
+        default=0.08, ge=0, le=1
+    )  # chance each of a far looser box, a far larger roll
+    borders: float = Field(default=0.2, ge=0, le=1)  # chance that an image border cuts the crop
+    occlusion: float = Field(default=0.3, ge=0, le=1)
+    degradation: float = Field(
+        default=0.2, ge=0, le=1
+    )  # chance of each: blur, noise, low resolution...
+    backgrounds: float = Field(default=0.05, ge=0, lt=1)  # share of crops with no face
 
 
 class Schedule(_Section):
-    epochs: int = Field(30, ge=1)
-    epoch_faces: int | None = Field(None, ge=1)  # None is the size of the training set
-    batch: int = Field(64, ge=2)  # over all processes
+    epochs: int = Field(default=30, ge=1)
+    epoch_faces: int | None = Field(default=None, ge=1)  # None is the size of the training set
+    batch: int = Field(default=64, ge=2)  # over all processes
     optimiser: Literal["adamw", "muon"] = "muon"
-    learning_rate: float = Field(1.5e-3, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
-    warmup_steps: int = Field(100, ge=0)
+    learning_rate: float = Field(default=1.5e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
+    warmup_steps: int = Field(default=100, ge=0)
     tenfold_drops: tuple[int, ...] | None = None  # epochs; None decays linearly to zero
-    clip_norm: float | None = Field(1.0, gt=0)
+    clip_norm: float | None = Field(default=1.0, gt=0)
 
 
 class Config(_Section):
@@ -57,13 +63,15 @@ class Config(_Section):
     data: Data = Data()
     augment: Augment = Augment()
     schedule: Schedule = Schedule()
-    prediction_weight: float = Field(0.65, gt=0, le=1)  # the paper's gamma; 1 is no guidance
+    prediction_weight: float = Field(
+        default=0.65, gt=0, le=1
+    )  # the paper's gamma; 1 is no guidance
     pretrained: bool = True
     init: Path | None = None
     frozen: tuple[str, ...] = ()  # modules that keep their first weights
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     mixed_precision: bool = True
-    covariance_scale: float = Field(1.0, gt=0)  # fitted by `python -m training release`
+    covariance_scale: float = Field(default=1.0, gt=0)  # fitted by `python -m training release`
     training_data: str = "not stated"
     licence: str = "not stated"
 

@@ -95,9 +95,9 @@ def repose(
     before, after = _head(face.yaw_pitch_roll), _head((yaw, pitch, roll))
     turn = after @ before.T
     pivot = eyes + span_px * before @ (-0.25, 0, -0.4)  # the middle of the face's volume
-    eyes_px = (turn @ (eyes - pivot))[:2] + SIZE_PX / 2
-    box = landmark_box(after, eyes_px, span_px)
-    label = replace(face, box=box, yaw_pitch_roll=(yaw, pitch, roll), eyes=(*eyes_px, span_px))
+    x, y, _ = (turn @ (eyes - pivot) + SIZE_PX / 2).tolist()
+    box = landmark_box(after, np.array([x, y]), span_px)
+    label = replace(face, box=box, yaw_pitch_roll=(yaw, pitch, roll), eyes=(x, y, span_px))
     return render(image, depth, turn, pivot), label
 
 
@@ -113,7 +113,8 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
 
     cv2.setNumThreads(0)  # on pictures this small, threads cost more than they save
-    find_mesh, rng, rows = FaceMesh(static_image_mode=True), np.random.default_rng(0), []
+    find_mesh, rng = FaceMesh(static_image_mode=True), np.random.default_rng(0)
+    rows: list[list[object]] = []
     for face in tqdm(load_dataset("csv", arguments.root).faces, disable=None):
         yaw, pitch, _ = face.yaw_pitch_roll
         if face.eyes is None or math.hypot(yaw, pitch) > MAX_SOURCE_DEG:

@@ -126,7 +126,7 @@ def background_sample(face: Face, spec: CropSpec, augment: Augment, rng: Generat
     side = min(strip.shape[:2])
     kind = rng.random()
     if kind < 0.15 and min(hair.shape[:2]) >= 8:
-        oval = np.zeros((height, width), np.float32)
+        oval: np.ndarray = np.zeros((height, width), np.float32)
         shape = ((x0 + x1) / 2, (y0 + y1) / 2), (1.15 * (x1 - x0), 1.15 * (y1 - y0)), 0.0
         oval = cv2.blur(cv2.ellipse(oval, shape, (1,), -1), (9, 9))
         image = cv2.blendLinear(cv2.resize(hair, (width, height)), image, oval, 1 - oval)

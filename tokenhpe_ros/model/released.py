@@ -27,6 +27,7 @@ RELEASED_SPEC = ModelSpec(
         growth=(0.4, 0.4, 0.56, 0.168),
         side="shorter",
         scale=224 / 250,  # they resize the short side to 250 and keep the central 224
+        forehead=0.0,
     ),
     training_data="300W-LP",
     licence="The authors' code is MIT; 300W-LP is for non-commercial research",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import timm
 import torch
@@ -34,13 +35,14 @@ def _create_backbone(architecture: Architecture, crop: CropSpec, pretrained: boo
     if ":" in name or not timm.is_model(name):
         raise ValueError(f"backbone {name!r} is not one of timm's models")
     is_vit = name.startswith(("vit_", "deit_"))
+    vit_options: dict[str, Any] = {"img_size": crop.size_px, "feature_cfg": {"norm": True}}
     return timm.create_model(
         name,
         pretrained=pretrained,
         in_chans=crop.channels,
         features_only=True,
         out_indices=[-1 if is_vit else architecture.backbone_stage],
-        **({"img_size": crop.size_px, "feature_cfg": {"norm": True}} if is_vit else {}),
+        **(vit_options if is_vit else {}),
     )
 
 

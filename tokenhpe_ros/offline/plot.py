@@ -58,7 +58,7 @@ class Plot:
             for name, upper, lower in zip(names, axes[::2], axes[1::2], strict=True):
                 times_s, *angles, targets = zip(*self._people[name].points, strict=True)
                 steps = np.diff(times_s)
-                gaps = 1 + np.flatnonzero(steps > 3 * np.median(steps)) if len(steps) else []
+                gaps: Any = 1 + np.flatnonzero(steps > 3 * np.median(steps)) if len(steps) else []
                 for label, degrees in zip(_ANGLES, angles, strict=True):
                     broken = [np.insert(values, gaps, np.nan) for values in (times_s, degrees)]
                     upper.plot(*broken, label=label)

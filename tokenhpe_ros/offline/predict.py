@@ -44,7 +44,7 @@ def follow(
     if source.fps is None:
         pipeline.configure(pipeline.estimator, replace(pipeline.settings, dwell_s=0.0))
     last_s = detected_s = -math.inf
-    for shot in tqdm(source.shots, total=source.count, unit="image", disable=None, delay=0.5):
+    for shot in tqdm(source.shots, total=source.length, unit="image", disable=None, delay=0.5):
         if source.fps is None or shot.time_s < last_s:
             pipeline.reset()
             detected_s = -math.inf
@@ -104,7 +104,7 @@ def _picture_writer(
             partial.write_bytes(cv2.imencode(target.suffix, picture)[1].tobytes())
 
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        if source.count != 1:
+        if source.length != 1:
             raise ValueError(f"{path} can hold one picture; for several, name a .mp4 or a folder")
         return lambda _, picture: save(path, picture)
     if not path.suffix and source.fps is None:

@@ -56,7 +56,7 @@ def compose(placements: Iterable[Placement], width: int = 640, height: int = 480
         if scale < 0.7:
             source = cv2.GaussianBlur(source, (0, 0), 0.4 / scale)
         warp = cv2.getRotationMatrix2D((x, y), -roll_deg, scale)
-        warp[:, 2] += (x_px - x, y_px - y)
+        warp[:, 2] += np.array([x_px - x, y_px - y])
         layer = cv2.warpAffine(source, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
         oval = np.zeros((height, width), np.uint8)
         cv2.ellipse(oval, ((x_px, y_px), (1.9 * size_px, 2.5 * size_px), roll_deg), (1,), -1)
@@ -69,4 +69,20 @@ def placements_at(time_s: float) -> list[Placement]:
     return [
         Placement(0, 180 + 45 * swing, 225 + 20 * bob, 100 + 15 * swing, 18 * bob),
         Placement(1, 470 + 35 * swing, 240 - 25 * swing, 85 - 10 * swing, -12 * bob),
+    ]
+
+
+def crowd(faces: int, width: int = 640, height: int = 480) -> list[Placement]:
+    """That many people in rows, none hiding another, and none above a fifth of the height."""
+    columns = math.ceil(math.sqrt(faces * width / height * 1.2))
+    columns, rows = min(columns, faces), math.ceil(faces / columns)
+    size_px = min(width / columns / 1.6, height / rows / 2.0, height / 5)
+    return [
+        Placement(
+            index % 2,
+            (index % columns + 0.5) * width / columns,
+            (index // columns + 0.5) * height / rows,
+            size_px,
+        )
+        for index in range(faces)
     ]

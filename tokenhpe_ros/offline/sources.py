@@ -34,7 +34,7 @@ class Shot(NamedTuple):
 
 class Source(NamedTuple):
     shots: Iterator[Shot]
-    count: int | None
+    length: int | None
     fps: float | None  # None for unrelated pictures
 
 

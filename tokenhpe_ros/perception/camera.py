@@ -111,11 +111,12 @@ class Camera:
         """(N, 2) pixels to (N, 3) rays with z = 1."""
         if self.is_pinhole:
             return pixels @ self._inverse_transposed[:2] + self._inverse_transposed[2]
-        arguments: tuple[Any, ...] = pixels[:, None], self.matrix, np.array(self.distortion)
+        arguments: Any = pixels[:, None], self.matrix, np.array(self.distortion)
         if self.is_fisheye:
             plane = cv2.fisheye.undistortPoints(*arguments)
         else:
-            plane = cv2.undistortPointsIter(*arguments, np.eye(3), np.eye(3), _UNTIL_CONVERGED)
+            arguments += np.eye(3), np.eye(3), _UNTIL_CONVERGED
+            plane = cv2.undistortPointsIter(*arguments)
         return np.column_stack([plane[:, 0], np.ones(len(pixels))])
 
     def project(self, points: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ Box = tuple[float, float, float, float]  # x0, y0, x1, y1
 
 MIN_BOX_SIDE_PX = 4
 MIN_VISIBLE_SHARE = 0.1
+_TALLEST_FACE = 1.03  # height over width
 CORNERS = np.array([[0.0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]])
 # A lens is matched at four points on the face itself, where the fit matters.
 _LENS_FIT_POINTS = CORNERS * (0.6, 0.6, 1) + (0.2, 0.2, 0)
@@ -50,6 +51,8 @@ def square_around(box: Box, spec: CropSpec) -> np.ndarray:
     """The map from (u, v, 1) to the box's own coordinates."""
     x0, y0, x1, y1 = box
     left, up, right, down = spec.growth
+    # Brows to chin is about square; what detectors add to that is forehead.
+    y0 += min(max(y1 - y0 - _TALLEST_FACE * (x1 - x0), 0), spec.forehead * (y1 - y0))
     w, h = x1 - x0, y1 - y0
     x0, y0, x1, y1 = x0 - left * w, y0 - up * h, x1 + right * w, y1 + down * h
     side = spec.scale * (max if spec.side == "longer" else min)(x1 - x0, y1 - y0)

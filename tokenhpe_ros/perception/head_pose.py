@@ -104,7 +104,7 @@ def _geometry_from_box(box: Box, face: np.ndarray, crop: CropSpec) -> list[float
     Detectors differ most in how much forehead they include.
     """
     x0, y0, x1, y1 = box
-    corners = np.linalg.solve(square_around(box, crop), [[x0, x1], [y0, y1], [1, 1]])
+    corners = np.linalg.solve(square_around(box, crop), np.array([[x0, x1], [y0, y1], [1, 1]]))
     (u0, u1), (_, v1), _ = corners.tolist()
     left, top, right, bottom = landmark_box(face, np.zeros(2), 1.0)
     span = (u1 - u0) / (right - left)

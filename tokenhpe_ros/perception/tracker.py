@@ -150,5 +150,5 @@ class Tracker:
 
         ranked = sorted(found, key=surprise)
         boxes = [found[track] for track in ranked]
-        taken = np.tril(_distances(boxes, boxes)[0] < _SAME_FACE, -1).any(1)
+        taken = np.tril(_distances(boxes, boxes)[0] < _SAME_FACE, -1).sum(1)
         return [track for track, is_taken in zip(ranked, taken, strict=True) if not is_taken]

@@ -41,7 +41,7 @@ def open_source(name: str) -> Source:
     if source.fps:
         return source
     # A few pictures are each held for a second, or they would be gone before being detected.
-    repeats = round(DEFAULT_FPS) if (source.count or 0) < DEFAULT_FPS else 1
+    repeats = round(DEFAULT_FPS) if (source.length or 0) < DEFAULT_FPS else 1
     return Source((shot for shot in source.shots for _ in range(repeats)), None, DEFAULT_FPS)
 
 

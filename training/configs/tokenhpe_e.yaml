@@ -17,6 +17,7 @@ crop:  # the released checkpoint's margins; the paper keeps 224 of 240 pixels
   growth: [0.4, 0.4, 0.56, 0.168]
   side: shorter
   scale: 0.933
+  forehead: 0
 pretrained: false  # as the paper says; true starts the ViT from ImageNet-21k
 prediction_weight: 0.65
 data: {dataset: 300w_lp, root: data/300W_LP, balance: 0}
