@@ -1,0 +1,147 @@
+"""The node in its own process, over DDS: start-up, latency, crowds, overload and endurance.
+
+Set FASTRTPS_DEFAULT_PROFILES_FILE to config/fastdds_images.xml to measure with the shipped profile.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import time
+from typing import Any
+
+import numpy as np
+import rclpy
+
+from benchmarks.report import show
+from tokenhpe_ros import Camera
+from tokenhpe_ros.offline.scene import compose, crowd
+from tokenhpe_ros.perception.boxes import seconds
+from tokenhpe_ros.perception.crop import Box
+from tokenhpe_ros.ros.messages import image_message
+from tools.rig import Rig, header_at
+
+Scene = tuple[Any, list[Box], Camera]  # an Image message first
+
+
+def _scene(faces: int, width: int = 640, height: int = 480) -> Scene:
+    placements = crowd(faces, width, height) if faces else []
+    image = image_message(header_at(0), compose(placements, width, height))
+    return image, [p.box for p in placements], Camera.from_field_of_view(60, width, height)
+
+
+def _stream(scene: Scene, frames: int, rate_hz: float) -> dict[str, float]:
+    """Every output that a robot would use is subscribed to. Frames are stamped as they are sent."""
+    with Rig(["~/heads", "/tf", "~/attending", "/diagnostics"]) as rig:
+        ages_s: list[float] = []
+        rig.listen("~/pose", lambda pose: ages_s.append(time.time() - seconds(pose.header.stamp)))
+        rig.start()
+        rig.warm_up(*scene)
+        ages_s.clear()
+        started, cpu_s = time.monotonic(), rig.cpu_s()
+        for number in range(1, frames + 1):
+            rig.send(*scene, header_at(time.time()))
+            rig.spin(max(started + number / rate_hz - time.monotonic(), 1e-3))
+        load, sent_hz = (
+            (rig.cpu_s() - cpu_s) / (time.monotonic() - started),
+            frames / (time.monotonic() - started),
+        )
+        reports = [
+            {v.key: v.value for v in d.status[0].values} for d in rig.received["/diagnostics"]
+        ]
+        rig.spin(0.5)
+        work_ms = [float(r["time in node (ms)"]) for r in reports[1:] if "time in node (ms)" in r]
+        return {
+            "answered": 100 * len(ages_s) / frames,
+            "median": 1e3 * float(np.median(ages_s)),
+            "p99": 1e3 * float(np.percentile(ages_s, 99)),
+            "work": float(np.median(work_ms)),
+            "cpu": 100 * load,
+            "sent_hz": sent_hz,
+            "memory": rig.memory_mb("VmHWM"),
+            "heads": len(rig.received["~/heads"][-1].detections),
+        }
+
+
+def start() -> None:
+    with Rig() as rig:
+        scene, started = _scene(1), time.monotonic()
+        rig.start()
+        rig.wait(lambda: rig.received["~/pose"], lambda: rig.send(*scene))
+        show("seconds from start to the first pose", time.monotonic() - started, 3)
+        cpu_s = rig.cpu_s()
+        rig.spin(5)
+        show("% of a core while idle", 100 * (rig.cpu_s() - cpu_s) / 5)
+
+
+def latency() -> None:
+    for width, height, rate_hz in ((640, 480, 30), (1920, 1080, 30), (3840, 2160, 10)):
+        for faces in (1, 10):
+            result = _stream(_scene(faces, width, height), 10 * rate_hz, rate_hz)
+            name, is_main = (
+                f"{width}x{height}, {faces} faces, {rate_hz} Hz",
+                (width, faces) == (640, 1),
+            )
+            show(f"{name}: % answered", result["answered"], least=100 if width == 640 else None)
+            show(f"{name}: ms in the node", result["work"], 3 if is_main else None)
+            show(f"{name}: median latency, ms", result["median"], 5 if is_main else None)
+            show(f"{name}: 99th percentile, ms", result["p99"])
+            show(f"{name}: % of a core", result["cpu"])
+            show(f"{name}: peak resident MB", result["memory"], 300 if is_main else None)
+
+
+def overload() -> None:
+    """Fifty faces, sent ten times as fast as the node can answer them."""
+    scene = _scene(50, 800, 600)
+    calm = _stream(scene, 40, 5)
+    show(f"{calm['heads']} faces: ms in the node", calm["work"])
+    rate_hz = 10 * 1e3 / calm["work"]
+    result = _stream(scene, round(10 * rate_hz), rate_hz)
+    show("input over what the node can take", result["sent_hz"] * result["work"] / 1e3)
+    show("median output age, in frames' work", result["median"] / result["work"], 2)
+    show("99th percentile, in frames' work", result["p99"] / result["work"], 2)
+
+
+def endurance(frames: int = 100_000) -> None:
+    """Faces come and go, and one message in a hundred is bad."""
+    scenes, rng = [_scene(faces, 320, 240) for faces in (1, 0, 2, 0)], np.random.default_rng(0)
+    broken = [_scene(1, 320, 240)[0] for _ in range(3)]
+    broken[0].encoding, broken[1].step, broken[2].height = "nonsense", 7, 1 << 20
+    with Rig(["~/heads", "/tf", "~/attention", "~/pose"]) as rig:
+        rig.start()
+        rig.warm_up(*scenes[0])
+        memory_mb, not_finite, ids = [], 0, set()
+        for number in range(frames):
+            image, boxes, camera = scenes[number // 45 % len(scenes)]
+            fault = rng.integers(400)
+            if fault < len(broken):
+                rig.send(broken[fault], boxes, camera)
+                continue
+            extra = [(math.nan, 0, math.inf, -1)] if fault == len(broken) else []
+            for head in rig.answer(rig.send(image, boxes + extra, camera)).detections:
+                pose, q = head.results[0].pose, head.results[0].pose.pose.orientation
+                total = pose.covariance.sum() + pose.pose.position.z + q.x + q.y + q.z + q.w
+                not_finite += not math.isfinite(total)
+                ids.add(head.id)
+            for messages in rig.received.values():
+                messages.clear()
+            if number % 1000 < 2:
+                memory_mb.append(rig.memory_mb())
+        show(f"poses with a NaN, in {frames} frames and {len(ids)} ids", not_finite, 0)
+        growth = memory_mb[-1] / memory_mb[2] - 1
+        show(f"% growth of resident memory from {memory_mb[2]:.0f} MB", 100 * growth, 5)
+        show("exit status on Ctrl-C", rig.interrupt(rig.process), 0, 0)
+
+
+def main() -> None:
+    parts: dict[str, Any] = {part.__name__: part for part in (start, latency, overload, endurance)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    names = parser.parse_args().parts
+    rclpy.init(args=[])
+    for name in names:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
