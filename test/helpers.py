@@ -53,7 +53,9 @@ def encoded(bgr, encoding, padding=0, big_endian=False):
     elif name == "bgr":
         samples = bgr
     elif name in ("mono", "rgb", "rgba", "bgra"):
-        samples = cv2.cvtColor(bgr, getattr(cv2, f"COLOR_BGR2{name.replace('mono', 'gray').upper()}"))
+        samples = cv2.cvtColor(
+            bgr, getattr(cv2, f"COLOR_BGR2{name.replace('mono', 'gray').upper()}")
+        )
     else:
         samples = _yuv(bgr, encoding)
     if encoding.endswith("16"):

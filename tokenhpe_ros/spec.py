@@ -72,12 +72,12 @@ class Architecture:
 class CropSpec:
     """How a face box becomes the network's square input."""
 
-    size_px: int = 96
+    size_px: int = 80
     channels: int = 1  # 1 is grey, 3 is RGB
     normalisation: Normalisation = "per_crop"
     growth: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)  # left, up, right, down
     side: Side = "longer"  # which side of the grown box sets the square's
-    scale: float = 1.15
+    scale: float = 1.1
     forehead: float = 0.22  # the most of a tall box's height that is cut from its top
 
     def __post_init__(self) -> None:

@@ -22,7 +22,11 @@ from pathlib import Path
 # Per distro: the wheels' prefix, rclpy's version, and what its message builds need besides.
 DISTROS = {
     "kilted": ("ros-", "==9.1.2", ["ament-cmake-ros-core"]),
-    "jazzy": ("ros-jazzy-", "==7.1.6", ["python-cmake-module", *(f"ament-cmake-{p}" for p in ("ros", "gmock", "gtest", "pytest"))]),
+    "jazzy": (
+        "ros-jazzy-",
+        "==7.1.6",
+        ["python-cmake-module", *(f"ament-cmake-{p}" for p in ("ros", "gmock", "gtest", "pytest"))],
+    ),
 }
 WHEELS = [
     "sensor-msgs",

@@ -23,9 +23,7 @@ class Data(_Section):
     root: Path = Path("data/faces")
     reposed_root: Path | None = None  # written by `python -m training repose`
     reposed_share: float = Field(default=0.35, ge=0, lt=1)
-    balance: float = Field(
-        default=0.5, ge=0, le=1
-    )  # 0 samples faces evenly, 1 samples poses evenly
+    balance: float = Field(default=0.5, ge=0, le=1)  # 0 draws faces evenly, 1 draws poses evenly
     validation_share: float = Field(default=0.02, ge=0, lt=1)  # of the people
 
 
@@ -34,14 +32,10 @@ class Augment(_Section):
     roll_deg: float = Field(default=12.0, ge=0)  # deviation
     zoom: tuple[float, float] = (0.85, 1.35)  # the crop's side, against the model's own crop
     shift: float = Field(default=0.06, ge=0)  # deviation, in crop sides
-    outliers: float = Field(
-        default=0.08, ge=0, le=1
-    )  # chance each of a far looser box, a far larger roll
+    outliers: float = Field(default=0.08, ge=0, le=1)  # chance of a far looser box; of a big roll
     borders: float = Field(default=0.2, ge=0, le=1)  # chance that an image border cuts the crop
     occlusion: float = Field(default=0.3, ge=0, le=1)
-    degradation: float = Field(
-        default=0.2, ge=0, le=1
-    )  # chance of each: blur, noise, low resolution...
+    degradation: float = Field(default=0.2, ge=0, le=1)  # chance of each: blur, noise, JPEG...
     backgrounds: float = Field(default=0.05, ge=0, lt=1)  # share of crops with no face
 
 
@@ -53,7 +47,8 @@ class Schedule(_Section):
     learning_rate: float = Field(default=1.5e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
     warmup_steps: int = Field(default=100, ge=0)
-    tenfold_drops: tuple[int, ...] | None = None  # epochs; None decays linearly to zero
+    tenfold_drops: tuple[int, ...] | None = None  # epochs; None decays linearly
+    last_rate_share: float = Field(default=0.0, ge=0, le=1)  # where a linear decay ends
     clip_norm: float | None = Field(default=1.0, gt=0)
 
 
@@ -63,9 +58,7 @@ class Config(_Section):
     data: Data = Data()
     augment: Augment = Augment()
     schedule: Schedule = Schedule()
-    prediction_weight: float = Field(
-        default=0.65, gt=0, le=1
-    )  # the paper's gamma; 1 is no guidance
+    prediction_weight: float = Field(default=0.65, gt=0, le=1)  # the paper's gamma; 1 is unguided
     pretrained: bool = True
     init: Path | None = None
     frozen: tuple[str, ...] = ()  # modules that keep their first weights

@@ -54,4 +54,6 @@ def look_inside(model: TokenHPE, crop: np.ndarray) -> Insight:
     maps = cams.reshape(-1, grid, grid).numpy()
     features = (outputs[model.visual] - model.visual.positions).detach().reshape(grid, grid, -1)
     attention = torch.stack([outputs[softmax][0, :, :k].mean(0) for softmax in softmaxes]).detach()
-    return Insight(rotation.detach().numpy(), features.numpy(), maps[0], maps[1:], attention.numpy())
+    return Insight(
+        rotation.detach().numpy(), features.numpy(), maps[0], maps[1:], attention.numpy()
+    )

@@ -100,7 +100,10 @@ def test_past_max_faces_the_largest_win(estimator):
 def test_the_nearest_person_does_not_flicker(player):
     chosen = set()
     for step in range(40):
-        people = [LEFT._replace(size_px=90 + 4 * (-1) ** (step // 8)), LEFT._replace(x_px=470, size_px=90)]
+        people = [
+            LEFT._replace(size_px=90 + 4 * (-1) ** (step // 8)),
+            LEFT._replace(x_px=470, size_px=90),
+        ]
         player.show(compose(people), [person.box for person in people])
         chosen.add(player.pipeline.nearest.id)
     assert len(chosen) == 1

@@ -2,5 +2,5 @@
 base: compact_11
 architecture: {regions: 9}
 init: runs/compact_11/last.safetensors
-seed: 1
+seed: 2
 schedule: {epochs: 3, learning_rate: 2.0e-4}
