@@ -71,8 +71,9 @@ def test_a_box_across_the_border_is_padded_and_not_stretched():
     spec = CropSpec()
     whole = cut_crop(Frame.from_array(PICTURE), square_around(PERSON.box, spec), spec)
     half = cut_crop(Frame.from_array(PICTURE[:, :320]), square_around(PERSON.box, spec), spec)
-    assert np.array_equal(half[:, :46], whole[:, :46])
-    assert not half[:, 50:].any()
+    middle = spec.size_px // 2
+    assert np.array_equal(half[:, : middle - 2], whole[:, : middle - 2])
+    assert not half[:, middle + 2 :].any()
 
 
 def test_unusable_boxes_are_named_and_cost_the_others_nothing(estimator, caplog):

@@ -7,12 +7,15 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from tokenhpe_ros.offline.sources import DEFAULT_FPS, Shot, Source
 from tokenhpe_ros.perception.boxes import face_detections, seconds
@@ -22,6 +25,8 @@ from tokenhpe_ros.perception.depth import DEPTH_TOLERANCE_S, Depth
 from tokenhpe_ros.perception.pairing import STAMP_TOLERANCE_S
 
 log = logging.getLogger(__name__)
+
+_LOOK_AHEAD = 5  # messages, so that a few out of order do not hold up all that follow
 
 
 class Topics(NamedTuple):
@@ -39,14 +44,20 @@ _TYPES = {
 }
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[AnyReader]:
-    store = get_typestore(Stores.ROS2_HUMBLE)  # Humble's sqlite3 bags hold no type definitions
+@cache
+def typestore() -> Typestore:
+    """For bags that hold no type definitions, as Humble's sqlite3 ones."""
+    store = get_typestore(Stores.ROS2_HUMBLE)
     interfaces = json.loads((files("tokenhpe_ros") / "interfaces.json").read_text())
     for name, lines in interfaces["vision_msgs"].items():
         store.register(get_types_from_msg("\n".join(lines), f"vision_msgs/msg/{name}"))
+    return store
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[AnyReader]:
     try:
-        with AnyReader([path], default_typestore=store) as reader:
+        with AnyReader([path], default_typestore=typestore()) as reader:
             yield reader
     except Exception as error:  # its own errors share no base class with sqlite's and zstd's
         raise ValueError(f"cannot read the bag {path}: {error}") from error
@@ -61,20 +72,22 @@ def _messages(path: Path, topic: str | None) -> Iterator[Any]:
 
 
 class _Nearest:
-    """A topic's message with the stamp nearest to each of a rising series of times."""
+    """A topic's message with the stamp nearest to each time, in a series that mostly rises."""
 
     def __init__(self, messages: Iterator[Any]) -> None:
         self._messages = messages
-        self._current, self._following = next(messages, None), next(messages, None)
+        self._window = list(islice(messages, _LOOK_AHEAD))
 
     def at(self, time_s: float, tolerance_s: float) -> Any:
         def gap_s(message: Any) -> float:
             return abs(seconds(message.header.stamp) - time_s)
 
-        while self._following is not None and gap_s(self._following) <= gap_s(self._current):
-            self._current, self._following = self._following, next(self._messages, None)
-        is_near = self._current is not None and gap_s(self._current) <= tolerance_s
-        return self._current if is_near else None
+        while self._window:
+            passed = min(reversed(range(len(self._window))), key=lambda i: gap_s(self._window[i]))
+            if not passed:
+                return self._window[0] if gap_s(self._window[0]) <= tolerance_s else None
+            self._window = [*self._window[passed:], *islice(self._messages, passed)]
+        return None
 
 
 def _choose(types: dict[str, str], given: Topics) -> Topics:

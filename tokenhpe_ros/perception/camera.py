@@ -70,7 +70,8 @@ class Camera:
         width, height = roi.width or info.width, roi.height or info.height
         lens = () if rectified else (tuple(map(float, info.d)), info.distortion_model.lower())
         camera = cls(fx, fy, cx - roi.x_offset, cy - roi.y_offset, width, height, *lens)
-        return camera.resized(width // max(info.binning_x, 1), height // max(info.binning_y, 1))
+        across, down = max(info.binning_x, 1), max(info.binning_y, 1)
+        return camera._scaled(1 / across, 1 / down, width // across, height // down)
 
     def resized(self, width: int, height: int) -> Camera:
         """This camera for images of another size.
@@ -78,15 +79,18 @@ class Camera:
         Pixels keep their shape. Where the image's shape differs too, it is taken as a central
         crop of the calibrated view, which is how a sensor gets from 4:3 to 16:9.
         """
+        scale = max(width / self.width, height / self.height)
+        return self._scaled(scale, scale, width, height)
+
+    def _scaled(self, x_scale: float, y_scale: float, width: int, height: int) -> Camera:
         if (width, height) == (self.width, self.height):
             return self
-        scale = max(width / self.width, height / self.height)
         return replace(
             self,
-            fx=self.fx * scale,
-            fy=self.fy * scale,
-            cx=(self.cx - (self.width - 1) / 2) * scale + (width - 1) / 2,
-            cy=(self.cy - (self.height - 1) / 2) * scale + (height - 1) / 2,
+            fx=self.fx * x_scale,
+            fy=self.fy * y_scale,
+            cx=(self.cx - (self.width - 1) / 2) * x_scale + (width - 1) / 2,
+            cy=(self.cy - (self.height - 1) / 2) * y_scale + (height - 1) / 2,
             width=width,
             height=height,
         )

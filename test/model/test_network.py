@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+from helpers import LEFT, PAIR, RIGHT, degrees_between
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from tokenhpe_ros import HeadPoseEstimator
+from tokenhpe_ros.cli import main
+from tokenhpe_ros.model import load_checkpoint, save_checkpoint
+from tokenhpe_ros.model.network import gram_schmidt
+from tokenhpe_ros.offline.scene import compose, crowd
+from tokenhpe_ros.perception.crop import cut_crop, square_around
+from tokenhpe_ros.perception.pixels import Frame
+from tokenhpe_ros.runtime import load_runtime
+from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, TorchCpuRuntime
+
+
+@pytest.fixture(scope="module")
+def crops(estimator):
+    people = [person._replace(roll_deg=4 * i - 30) for i, person in enumerate(crowd(17))]
+    frame, spec = Frame.from_array(compose(people)), estimator.spec.crop
+    return np.array([cut_crop(frame, square_around(p.box, spec), spec) for p in people])
+
+
+def degrees_from_torch(outputs, crops, regions=11):
+    expected = TorchCpuRuntime(shipped_checkpoint(regions), 1).run(crops)
+    assert {k: v.shape for k, v in outputs.items()} == {k: v.shape for k, v in expected.items()}
+    assert outputs["geometry"] == pytest.approx(expected["geometry"], abs=0.02)
+    return np.array(list(map(degrees_between, outputs["rotation"], expected["rotation"])))
+
+
+@given(arrays(float, 6, elements=st.floats(-9, 9)).filter(lambda six: _area(six) > 0.01))
+def test_gram_schmidt_gives_a_rotation_whose_first_column_is_the_first_vector(six):
+    matrix = gram_schmidt(torch.tensor(six)).numpy()
+    assert matrix @ matrix.T == pytest.approx(np.eye(3), abs=1e-5)
+    assert np.linalg.det(matrix) == pytest.approx(1, abs=1e-5)
+    assert matrix[:, 0] * np.linalg.norm(six[:3]) == pytest.approx(six[:3], abs=1e-5)
+
+
+def _area(six):
+    return np.linalg.norm(np.cross(six[:3], six[3:]))
+
+
+@pytest.mark.parametrize("regions", [9, 11])
+@pytest.mark.parametrize("faces", [1, 4, 17])
+def test_the_shipped_export_agrees_with_torch(crops, regions, faces):
+    runtime = load_runtime(regions, None, "cpu", 1)
+    assert "ONNX" in runtime.description
+    assert degrees_from_torch(runtime.run(crops[:faces]), crops[:faces], regions).max() < 1.5
+
+
+def test_a_float_export_agrees_with_torch(crops, tmp_path):
+    assert main(["export", "-o", str(tmp_path / "float.onnx")]) == 0
+    runtime = load_runtime(11, tmp_path / "float.onnx", "cpu", 1)
+    for faces in (1, 2, 17):
+        assert degrees_from_torch(runtime.run(crops[:faces]), crops[:faces]).max() < 0.01
+
+
+def test_half_precision_agrees_with_float32(crops):
+    half = HalfPrecision(load_checkpoint(shipped_checkpoint(11)), torch.device("cpu"))
+    some = np.concatenate([crops[:2], np.full_like(crops[:1], 255)])
+    outputs = half.unpack(half(torch.from_numpy(some)).numpy())
+    assert degrees_from_torch(outputs, some)[:2].max() < 0.2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+def test_cuda_graphs_agree_with_the_cpu(crops):
+    runtime = load_runtime(11, None, "auto", 1)
+    assert runtime.description.startswith("cuda")
+    for faces in (1, 17, 3, 1):
+        assert degrees_from_torch(runtime.run(crops[-faces:]), crops[-faces:]).max() < 0.2
+
+
+def test_an_output_that_is_not_finite_is_dropped(tmp_path, caplog):
+    model = load_checkpoint(shipped_checkpoint(11))
+    torch.nn.init.constant_(model.token_head.weight, 3e38)  # finite, but it overflows
+    save_checkpoint(model, tmp_path / "huge.safetensors")
+    estimator = HeadPoseEstimator(model=tmp_path / "huge.safetensors", device="cpu")
+    assert estimator.estimate(PAIR, [LEFT.box, RIGHT.box]) == [None, None]
+    assert "not finite" in caplog.text

@@ -1,0 +1,116 @@
+"""The package as users get it: from colcon, a wheel or git, and under `ros2 launch`."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+
+import cv2
+import pytest
+from helpers import PERSON, PICTURE, ROOT
+from rclpy.time import Time
+from ros_helpers import diagnostics, xyz
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import CameraInfo, Image
+
+from tools.rig import FRAME
+
+NAME = "tokenhpe_ros"
+# In the checkout, `launch` alone would find this project's own folder.
+needs_launch = pytest.mark.skipif(
+    importlib.util.find_spec("launch_ros") is None, reason="launch_ros is not installed"
+)
+
+
+def copy_sources(folder):
+    """Builds write beside the sources, so they get a copy."""
+    for name in (NAME, "launch", "config", "models", "resource"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("package.xml", "setup.py", "setup.cfg", "pyproject.toml", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+@pytest.fixture(scope="module", params=[[], ["--symlink-install"]], ids=["copied", "symlinked"])
+def workspace(request, tmp_path_factory):
+    """Runs a command in a sourced colcon workspace."""
+    pytest.importorskip("colcon_ros")
+    root = tmp_path_factory.mktemp("workspace")
+    copy_sources(root / "src" / NAME)
+    subprocess.run([sys.executable, "-m", "colcon", "build", *request.param], cwd=root, check=True)
+    script = 'cd "$0" && source install/setup.bash && exec "$@"'
+    return "bash", "-c", script, str(root)
+
+
+def test_the_node_runs_after_colcon_build(rig, workspace):
+    node = f"install/{NAME}/lib/{NAME}/head_pose_node"
+    rig.run(*workspace, node, "--ros-args", "-r", f"__ns:={rig.namespace}")
+    rig.warm_up(PICTURE, [PERSON.box], topic="~/pose")
+    assert diagnostics(rig)[1]["model"].startswith(workspace[-1])
+
+
+@needs_launch
+def test_the_launch_file_needs_only_a_camera_and_tf2_finds_the_frames(rig, workspace):
+    tf2_ros = pytest.importorskip("tf2_ros")
+    for publisher in (rig.images, rig.infos, rig.faces):
+        rig.node.destroy_publisher(publisher)
+    rig.images = rig.node.create_publisher(Image, "camera/image_raw", 10)
+    rig.infos = rig.node.create_publisher(CameraInfo, "camera/camera_info", 10)
+    buffer = tf2_ros.TransformListener(tf2_ros.Buffer(), rig.node).buffer
+    arguments = f"namespace:={rig.namespace}", "image:=camera/image_raw", "regions:=9"
+    launch = rig.run(*workspace, "ros2", "launch", NAME, "head_pose.launch.py", *arguments)
+    rig.warm_up(PICTURE, None, topic="~/pose")
+
+    [head] = rig.answer(rig.send(PICTURE, None)).detections
+    gaze = buffer.lookup_transform(FRAME, f"gaze_{head.id}", Time()).transform
+    assert xyz(gaze.translation) == pytest.approx(xyz(head.bbox.center.position), abs=0.01)
+    q = gaze.rotation
+    assert Rotation.from_quat([q.x, q.y, q.z, q.w]).apply([0, 0, 1])[2] < -0.95
+    assert diagnostics(rig)[1]["regions"] == "9"
+    assert "no calibration" not in rig.log
+    assert rig.interrupt(launch) == 0
+    assert "process has died" not in rig.log
+
+
+@needs_launch
+def test_the_ros4hri_launch_file_takes_rep_155s_faces(rig, workspace):
+    pytest.importorskip("hri_msgs")
+    arguments = f"namespace:={rig.namespace}", "face_detect:=false"
+    rig.run(*workspace, "ros2", "launch", NAME, "ros4hri.launch.py", *arguments)
+    rig.wait(lambda: rig.node.count_subscribers("/humans/faces/tracked"))
+    assert "face_detector" not in rig.log
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_predict_works_outside_the_checkout_after_pip(tmp_path, origin):
+    def run(*command, **options):
+        return subprocess.check_output(command, cwd=tmp_path, text=True, **options)
+
+    sources, pip = copy_sources(tmp_path / "sources"), (sys.executable, "-m", "pip")
+    if origin == "wheel":
+        run(*pip, "wheel", "--no-build-isolation", sources)
+        [package] = tmp_path.glob("*.whl")  # only one: it requires, and so replaces, nothing
+    else:
+        identity = "-c", "user.name=test", "-c", "user.email=test@example.com"
+        for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
+            run("git", "-C", sources, *command)
+        package = f"git+{sources.as_uri()}"
+    prefix = tmp_path / "prefix"
+    run(*pip, "install", "--no-build-isolation", "--ignore-installed", "--prefix", prefix, package)
+    shutil.rmtree(sources)
+
+    cv2.imwrite(str(tmp_path / "face.png"), PICTURE)
+    [installed], [command] = prefix.glob(f"**/*-packages/{NAME}"), prefix.glob("**/bin/tokenhpe")
+    environment = os.environ | {"PYTHONPATH": str(installed.parent)}
+    assert ",p1," in run(command, "predict", "face.png", env=environment)
+    code = f"import {NAME}; print({NAME}.HeadPoseEstimator().runtime.path)"
+    assert run(sys.executable, "-c", code, env=environment).startswith(str(prefix))
+
+
+def test_the_demo_prints_poses_and_writes_a_video(tmp_path):
+    command = sys.executable, "-m", f"{NAME}.ros.demo", "--out", tmp_path / "demo.mp4"
+    printed = subprocess.check_output(command, cwd=ROOT, text=True)
+    assert "face_p1" in printed
+    assert "face_p2" in printed
+    assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).read()[0]

@@ -1,0 +1,59 @@
+"""When nothing comes out, the log and /diagnostics say why."""
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from helpers import PERSON, PICTURE
+from ros_helpers import diagnostics
+
+from tokenhpe_ros.offline.scene import CAMERA
+from tokenhpe_ros.ros.messages import camera_info_message, faces_message
+from tools.rig import header_at
+
+
+def explanation(rig, cause, meanwhile=lambda: None):
+    """Reports come each second, so the fifth is 5 s after the start."""
+
+    def found():
+        statuses = [report.status[0] for report in rig.received["/diagnostics"][:5]]
+        return [status for status in statuses if cause in status.message]
+
+    rig.start()
+    rig.wait(found, meanwhile)
+    assert found()[0].level == DiagnosticStatus.ERROR
+    assert cause in rig.log
+    return found()[0].message
+
+
+def test_no_images(rig):
+    kind = rig.images.msg_type
+    rig.node.destroy_publisher(rig.images)
+    rig.node.create_publisher(kind, "camera/image_raw", 1)
+    message = explanation(rig, "no images")
+    assert f"{rig.namespace}/image has no publisher" in message
+    assert f"{rig.namespace}/camera/image_raw" in message
+
+
+def test_no_boxes(rig):
+    message = explanation(rig, "no boxes", lambda: rig.send(PICTURE, None))
+    assert f"{rig.namespace}/faces" in message
+
+
+def test_stamps_that_never_match(rig):
+    def send():
+        rig.send(PICTURE, None)
+        rig.faces.publish(faces_message(header_at(rig.stamp_s + 500), [PERSON.box]))
+
+    assert "stamp_tolerance_s" in explanation(rig, "stamps never match", send)
+
+
+def test_frames_lost_in_transport(rig):
+    def send():
+        rig.infos.publish(camera_info_message(rig.next_header(), CAMERA))
+
+    assert "fastdds_images.xml" in explanation(rig, "lost in transport", send)
+
+
+def test_an_idle_node_uses_next_to_no_cpu(running):
+    before_s = running.cpu_s()
+    running.spin(3)
+    assert running.cpu_s() - before_s < 0.3
+    assert diagnostics(running)[1]["answers rate (Hz)"] == "0.0"

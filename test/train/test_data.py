@@ -1,0 +1,108 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from helpers import PERSON, PICTURE, degrees_between
+
+from tokenhpe_ros.perception import rotations
+from tokenhpe_ros.perception.regions import region_of
+from training.config import Augment
+from training.data import Face, held_out_people, load_dataset
+from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES
+from training.evaluate import evaluate, score
+from training.samples import face_sample
+
+CLEAN = "image,x0,y0,x1,y1,yaw,pitch,roll\nface.png,270,190,370.5,290,-10.5,2,3\n"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    cv2.imwrite(str(tmp_path / "face.png"), PICTURE)
+    return tmp_path
+
+
+def read_table(folder, text):
+    (folder / "labels.csv").write_bytes(text.encode())
+    return load_dataset("csv", folder)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace(".5", ",5"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", ").replace("yaw", "Yaw").replace("image", '"IMAGE"'),
+        "Faces in the lab,,,\n\n" + CLEAN + ",,,,,,,\n\n",
+    ],
+)
+def test_a_spreadsheets_csv_reads_as_the_clean_one(folder, text):
+    assert read_table(folder, text) == read_table(folder, CLEAN)
+    assert read_table(folder, CLEAN).faces[0].yaw_pitch_roll == (-10.5, 2, 3)
+
+
+def test_a_missing_column_is_named(folder):
+    with pytest.raises(ValueError, match="lacks the columns pitch"):
+        read_table(folder, CLEAN.replace("pitch", "tilt"))
+
+
+def test_corrupt_rows_are_named_counted_and_skipped(folder):
+    (folder / "cut.jpg").write_bytes(cv2.imencode(".jpg", PICTURE)[1].tobytes()[:3000])
+    row = CLEAN.splitlines()[1]
+    bad = row.replace("face.png", "cut.jpg"), row.replace("face", "gone"), row + "x"
+    dataset = read_table(folder, CLEAN + "\n".join(bad))
+    assert len(dataset.faces) == 1
+    for text, cause in zip(dataset.skipped, ("cut.jpg", "gone.png", "line 5: roll"), strict=True):
+        assert cause in text
+
+
+def test_300w_lp_as_downloaded(research_data, estimator, tmp_path):
+    root = shutil.copytree(research_data("data/format_samples/300W_LP"), tmp_path / "300W_LP")
+    label = min(root.rglob("*.mat"))
+    label.chmod(0o644)
+    label.write_bytes(b"not MATLAB")
+    dataset = load_dataset("300w_lp", root)
+    assert (len(dataset.faces), len(dataset.skipped)) == (59, 1)
+    assert len({face.person for face in dataset.faces}) < 20
+    assert evaluate(estimator, dataset)["mae"] < 6
+
+
+def test_biwi_as_downloaded_and_split_by_sequence(research_data, estimator):
+    root = research_data("data/format_samples/BIWI")
+    dataset = load_dataset("biwi_test", root)
+    assert dataset.faces[0].yaw_pitch_roll == pytest.approx((32.3, 21.6, 9.1), abs=0.06)
+    assert evaluate(estimator, dataset)["mae"] < 10
+    assert not TEST_SEQUENCES & TRAINING_SEQUENCES
+    with pytest.raises(ValueError, match="no usable"):
+        load_dataset("biwi_train", root)
+
+
+def test_validation_holds_whole_people_whatever_the_order():
+    faces = [Face(f"{i}.png", f"person {i % 20}", PERSON.box, (0, 0, 0)) for i in range(100)]
+    assert len(held_out_people(faces, 0.2)) == 4
+    assert held_out_people(faces[::-1], 0.2) == held_out_people(faces, 0.2)
+
+
+def test_labels_follow_the_mirror_and_the_roll(folder, estimator):
+    [pose] = estimator.estimate(PICTURE, [PERSON.box])
+    augment = Augment(roll_deg=20, outliers=0, borders=0, occlusion=0, degradation=0)
+    rng = np.random.default_rng(0)
+    face = Face(folder / "face.png", "her", PERSON.box, pose.yaw_pitch_roll)
+    samples = [face_sample(face, estimator.spec, augment, rng) for _ in range(20)]
+    seen = estimator.runtime.run(np.array([sample.crop for sample in samples]))["rotation"]
+    assert np.mean(list(map(degrees_between, seen, (s.rotation for s in samples)))) < 4
+
+    turned, regions = Face(face.image, "her", PERSON.box, (70, 0, 0)), set()
+    for sample in (face_sample(turned, estimator.spec, augment, rng) for _ in range(20)):
+        yaw, pitch, _ = rotations.degrees_from_benchmark(sample.rotation)
+        assert sample.region == region_of(yaw, pitch, 11)
+        regions.add(sample.region)
+    assert len(regions) > 1
+
+
+def test_scores_wrap_at_360_only_and_maev_is_in_degrees():
+    assert score(np.array([[0.0, 0, 179]]), np.array([[0.0, 0, -179]]))["roll"] == pytest.approx(2)
+    assert score(np.array([[0.0, 0, 180]]), np.zeros((1, 3)))["mae"] == pytest.approx(60)
+    turned = score(np.array([[30.0, 0, 0]]), np.zeros((1, 3)))
+    assert (turned["maev"], turned["geodesic"]) == pytest.approx((20, 30))

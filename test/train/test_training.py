@@ -1,0 +1,143 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from helpers import PERSON, PICTURE, ROOT
+
+from tokenhpe_ros import HeadPoseEstimator
+from tokenhpe_ros.model import load_checkpoint
+from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from training.__main__ import main
+from training.ablations import ABLATIONS
+from training.config import CONFIG_FOLDER, make_config, merged, read_settings
+from training.loop import Machine, initial_model, train
+from training.optimiser import learning_rate, orthogonalised
+
+TINY = [
+    *("--config", "compact", "--device", "cpu", "--set", "pretrained=false", "frozen=[]"),
+    *("architecture={backbone: null, patch_size: 8, width: 32, dropout: 0.1}", "crop.size_px=32"),
+    *("schedule={batch: 4, warmup_steps: 2}", "data.validation_share=0.2"),
+]
+VARIANTS = {json.dumps(row.changes): row for rows in ABLATIONS.values() for row in rows}
+
+
+def command(capsys, *arguments):
+    assert main([*map(str, arguments), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def weights(path):
+    return torch.cat([value.flatten() for value in load_checkpoint(path).state_dict().values()])
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(CONFIG_FOLDER.glob("*.yaml"))])
+def test_every_shipped_config_is_valid(name):
+    assert make_config(read_settings(name)).schedule.epochs > 0
+
+
+@pytest.mark.parametrize("row", VARIANTS.values(), ids=lambda row: row.name)
+def test_every_variant_takes_a_training_step(row, faces, tmp_path):
+    small = {
+        "architecture": {"backbone": None, "patch_size": 16, "depth": 2},
+        "crop.size_px": 32,
+        "data": {"dataset": "csv", "root": faces},
+        "schedule": {"epochs": 1, "epoch_faces": 2, "batch": 2},
+    }
+    config = make_config(merged(merged(read_settings("tokenhpe_e"), small), row.changes))
+    trained = load_checkpoint(train(config, tmp_path, Machine("cpu"))["checkpoint"])
+    assert trained.spec == config.spec
+    assert not torch.equal(trained.orientation_tokens, initial_model(config).orientation_tokens)
+    for path in tmp_path.glob("*.*"):  # a ViT's run is 2 GB
+        path.unlink()
+
+
+def test_the_papers_schedule_drops_tenfold_twice():
+    schedule = make_config(read_settings("tokenhpe_e")).schedule
+    rates = [learning_rate(schedule, epoch * 10, 10) for epoch in (29, 30, 60)]
+    assert rates == pytest.approx([1e-4, 1e-5, 1e-6])
+
+
+@pytest.mark.parametrize("shape", [(32, 200), (200, 32)])
+def test_muons_update_is_nearly_orthogonal(shape):
+    torch.manual_seed(0)
+    singular = torch.linalg.svdvals(orthogonalised(torch.randn(shape) * torch.rand(shape[1])))
+    assert 0.6 < singular.min() < singular.max() < 1.25
+
+
+def test_a_killed_run_resumes_to_the_same_weights(faces, tmp_path, capsys):
+    arguments = ["train", *TINY, "--root", str(faces), "--epochs", "30", "--save-every", "0"]
+    process = subprocess.Popen(
+        [sys.executable, "-m", "training", *arguments, "--out", tmp_path / "killed"], cwd=ROOT
+    )
+    while process.poll() is None and not (tmp_path / "killed" / "last.safetensors").exists():
+        time.sleep(0.01)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    resumed, whole = (
+        command(capsys, *arguments, "--out", tmp_path / name) for name in ("killed", "whole")
+    )
+    assert resumed["validation_geodesic_deg"] == whole["validation_geodesic_deg"] < 25
+    assert torch.equal(
+        *(weights(tmp_path / name / "last.safetensors") for name in ("killed", "whole"))
+    )
+    assert any((tmp_path / "whole" / "tensorboard").iterdir())
+
+    assert main([*arguments, "--seed", "5", "--out", str(tmp_path / "whole")]) == 1
+    assert "other settings (seed)" in capsys.readouterr().err
+
+
+def test_two_processes_under_torchrun_train_as_one_does(faces, tmp_path, capsys):
+    plain = "architecture={dropout: 0, face_outputs: false}", "schedule.optimiser=adamw"
+    arguments = ["train", *TINY, *plain, "--root", faces, "--epochs", "2"]
+    torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"
+    local = "--standalone", "--local-addr", "127.0.0.1"
+    printed = subprocess.check_output(
+        [*torchrun, *local, "-m", "training", *arguments, "--json", "--out", tmp_path / "two"],
+        cwd=ROOT,
+    )
+    two, one = json.loads(printed), command(capsys, *arguments, "--out", tmp_path / "one")
+    assert two["steps"] == one["steps"]
+    assert (weights(two["checkpoint"]) - weights(one["checkpoint"])).abs().mean() < 1e-5
+
+
+def test_a_fine_tuned_checkpoint_runs_and_draws_the_figures(faces, tmp_path, capsys):
+    arguments = "--init", "11", "--root", faces, "--epochs", "2", "--set", "schedule.batch=8"
+    checkpoint = command(capsys, "train", *arguments, "--out", tmp_path)["checkpoint"]
+    [pose] = HeadPoseEstimator(model=checkpoint).estimate(PICTURE, [PERSON.box])
+    assert max(map(abs, pose.yaw_pitch_roll)) < 12
+    assert not torch.equal(weights(checkpoint), weights(shipped_checkpoint(11)))
+
+    data = "--dataset", "csv", "--root", faces
+    figures = command(capsys, "visualize", "--model", checkpoint, *data, "--out", tmp_path / "f")
+    assert [path.rpartition("/fig")[2][:2] for path in figures] == [
+        "04",
+        "08",
+        "09",
+        "10",
+        "11",
+        "12",
+    ]
+
+
+def test_evaluate_scores_the_default_checkpoint(faces, capsys):
+    report = command(capsys, "evaluate", "--dataset", "csv", "--root", faces)
+    assert report["images"] == report["by_yaw"]["0-30"]["images"] == 16
+    assert report["mae"] == pytest.approx((report["yaw"] + report["pitch"] + report["roll"]) / 3)
+    assert report["maev"] < report["geodesic"] < 12
+
+
+def test_a_sweep_puts_our_figures_beside_the_papers(faces, tmp_path, capsys):
+    test_set = "--test-dataset", "csv", "--test-root", faces
+    options = "--root", faces, "--epochs", "1", "--tables", "VII", "--seeds", "2"
+    rows = command(capsys, "sweep", *TINY, *options, *test_set, "--out", tmp_path)
+    assert [row["paper_mae"] for row in rows] == [5.33, 4.87, 4.66]
+    assert all(row["mae_deviation"] > 0 for row in rows)
+
+
+def test_a_misspelt_setting_is_named(capsys):
+    assert main(["train", "--set", "schedule.epocs=3"]) == 1
+    assert "schedule.epocs" in capsys.readouterr().err
