@@ -38,7 +38,7 @@ def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
         "seed": arguments.seed,
     }
     given = {name: value for name, value in flags.items() if value is not None}
-    return given | parse_assignments(arguments.set)
+    return merged(merged({}, given), parse_assignments(arguments.set))
 
 
 def _machine(arguments: argparse.Namespace) -> Any:

@@ -109,12 +109,15 @@ def read_settings(name: str | Path, seen: tuple[Path, ...] = ()) -> dict[str, An
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    changes = {}
+    changes: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}")
-        changes[key.strip()] = yaml.safe_load(value)
+        try:
+            changes = merged(changes, {key.strip(): yaml.safe_load(value)})
+        except yaml.YAMLError as error:
+            raise ValueError(f"the value in --set {assignment} is not YAML: {error}") from error
     return changes
 
 

@@ -61,8 +61,8 @@ def test_a_damaged_file_loads_or_is_refused_by_name(tiny, data):
     ("change", "cause"),
     [
         ({"format_version": 99}, "upgrade tokenhpe_ros"),
-        ({"architecture": {"backbone": "hf_hub:someone/model"}}, "not one of timm's"),
-        ({"architecture": {"backbone": None, "width": 16384, "depth": 64}}, "tensor"),
+        ({"architecture": {"backbone": "hf_hub:someone/model", "width": 2}}, "not one of timm's"),
+        ({"architecture": {"backbone": None, "width": 16384, "depth": 64}}, "larger model"),
         ({"crop": 7}, "malformed"),
     ],
 )

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 import rclpy
-from helpers import PERSON, PICTURE
+from helpers import PERSON, PICTURE, ROOT
 
 from tokenhpe_ros.ros.outputs import TOPICS
 from tools.rig import Rig
@@ -16,6 +16,8 @@ def ros():
         ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
         ROS_DOMAIN_ID=str(30 + os.getpid() % 60),
         ROS_PYTHON_CHECK_FIELDS="1",
+        # Without it, a busy machine loses messages and resends them seconds later.
+        FASTRTPS_DEFAULT_PROFILES_FILE=str(ROOT / "config" / "fastdds_images.xml"),
     )
     rclpy.init(args=[])
     yield

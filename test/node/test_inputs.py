@@ -30,7 +30,7 @@ def test_a_camera_may_restart_with_another_qos_and_size(running):
     assert "640x480 and the image is 320x240" in running.log
 
 
-def test_a_best_effort_camera_works_with_the_defaults(make_rig):
+def test_a_best_effort_camera_is_matched(make_rig):
     rig = make_rig(qos=BEST_EFFORT)
     rig.start()
     rig.warm_up(SMALL, [SMALL_BOX])

@@ -39,7 +39,7 @@ def workspace(request, tmp_path_factory):
     root = tmp_path_factory.mktemp("workspace")
     copy_sources(root / "src" / NAME)
     subprocess.run([sys.executable, "-m", "colcon", "build", *request.param], cwd=root, check=True)
-    script = 'cd "$0" && source install/setup.bash && exec "$@"'
+    script = 'cd "$0" && . install/setup.sh && exec "$@"'
     return "bash", "-c", script, str(root)
 
 
@@ -108,7 +108,8 @@ def test_predict_works_outside_the_checkout_after_pip(tmp_path, origin):
     assert run(sys.executable, "-c", code, env=environment).startswith(str(prefix))
 
 
-def test_the_demo_prints_poses_and_writes_a_video(tmp_path):
+def test_the_demo_prints_poses_and_writes_a_video(tmp_path, monkeypatch):
+    monkeypatch.delenv("FASTRTPS_DEFAULT_PROFILES_FILE")
     command = sys.executable, "-m", f"{NAME}.ros.demo", "--out", tmp_path / "demo.mp4"
     printed = subprocess.check_output(command, cwd=ROOT, text=True)
     assert "face_p1" in printed

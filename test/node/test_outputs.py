@@ -89,8 +89,8 @@ def test_boxes_in_the_networks_resolution_are_rescaled_and_the_crop_is_shown(mak
     box = tuple(np.multiply(PERSON.box, (1 / 2, 2 / 3) * 2))
     rig.warm_up(PICTURE, [box], topic="~/debug_image")
     picture = Frame.from_message(rig.answer(rig.send(PICTURE, [box]), "~/debug_image")).bgr()
-    rows, columns = np.nonzero((picture != PICTURE).any(2)[:240])
-    assert (columns.min(), columns.max(), rows.min()) == pytest.approx((265, 375, 185), abs=12)
+    _, columns = np.nonzero((picture != PICTURE).any(2)[260:280])  # below the axes
+    assert (columns.min(), columns.max()) == pytest.approx((265, 375), abs=12)
 
 
 def test_an_aligned_depth_image_measures_the_range(running):

@@ -70,14 +70,14 @@ def write_bag(path, plugin, cameras=("/camera",), stamps_s=None):
     with Writer(path, version=8, storage_plugin=plugin) as writer:
         add = partial(writer.add_connection, typestore=typestore())
         faces = add("/faces", "vision_msgs/msg/Detection2DArray")
-        builders = {faces: (lambda header: messages.faces_message(header, [RIGHT.box]), 0.2)}
+        topics = [(faces, partial(messages.faces_message, boxes=[RIGHT.box]), 0.2)]
         for camera in cameras:
             images = add(f"{camera}/image_raw", "sensor_msgs/msg/Image")
             infos = add(f"{camera}/camera_info", "sensor_msgs/msg/CameraInfo")
-            builders[images] = lambda header: messages.image_message(header, PAIR), 0
-            builders[infos] = lambda header: messages.camera_info_message(header, CAMERA), 0
+            topics.append((images, partial(messages.image_message, image_bgr=PAIR), 0))
+            topics.append((infos, partial(messages.camera_info_message, camera=CAMERA), 0))
         for number, stamp_s in enumerate(stamps_s):
-            for connection, (build, delay_s) in builders.items():
+            for connection, build, delay_s in topics:
                 data = serialize_message(build(header_at(stamp_s)))
                 writer.write(connection, round(1e9 * (100 + number / 30 + delay_s)), data)
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from tokenhpe_ros.files import written_atomically
 from tokenhpe_ros.model.network import TokenHPE
 from tokenhpe_ros.model.released import RELEASED_SPEC, convert_released
-from tokenhpe_ros.spec import ModelError, ModelSpec
+from tokenhpe_ros.spec import Architecture, ModelError, ModelSpec
 
 
 def save_checkpoint(model: TokenHPE, path: str | Path, half: bool = False) -> None:
@@ -31,9 +31,7 @@ def load_checkpoint(path: str | Path) -> TokenHPE:
     path = Path(path)
     try:
         spec, tensors = _read_own(path) if path.suffix == ".safetensors" else _read_released(path)
-        for name, tensor in tensors.items():
-            if not tensor.isfinite().all():
-                raise ValueError(f"its tensor {name} holds NaN or infinity")
+        _check(spec.architecture, tensors)
         model = TokenHPE(spec)
         model.load_state_dict(tensors)
     except Exception as error:  # each reader has its own ways to fail on a damaged file
@@ -41,6 +39,17 @@ def load_checkpoint(path: str | Path) -> TokenHPE:
             f"Cannot load the checkpoint {path}: {error}. Copy or download the file again."
         ) from error
     return model.eval()
+
+
+def _check(architecture: Architecture, tensors: dict[str, Tensor]) -> None:
+    # Before the model is built, since a damaged record could ask for any amount of memory.
+    inner = architecture.heads * architecture.head_width
+    in_blocks = architecture.depth * architecture.width * (4 * inner + 2 * architecture.mlp_width)
+    if in_blocks > sum(tensor.numel() for tensor in tensors.values()):
+        raise ValueError("its record describes a larger model than its tensors fill")
+    for name, tensor in tensors.items():
+        if not tensor.isfinite().all():
+            raise ValueError(f"its tensor {name} holds NaN or infinity")
 
 
 def _read_own(path: Path) -> tuple[ModelSpec, dict[str, Tensor]]:

@@ -27,6 +27,25 @@ def sine_positions(rows: int, columns: int, width: int) -> Tensor:
     return torch.cat([y, x], dim=-1).reshape(1, rows * columns, -1)[..., :width].contiguous()
 
 
+class _VitFeatures(nn.Module):
+    """timm's `features_only` would leave out the ViT's final norm."""
+
+    def __init__(self, name: str, crop: CropSpec, pretrained: bool) -> None:
+        super().__init__()
+        self.model: Any = timm.create_model(
+            name,
+            pretrained=pretrained,
+            in_chans=crop.channels,
+            img_size=crop.size_px,
+            num_classes=0,
+        )
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return self.model.forward_intermediates(
+            images, indices=1, norm=True, intermediates_only=True
+        )
+
+
 def _create_backbone(architecture: Architecture, crop: CropSpec, pretrained: bool) -> nn.Module:
     """A module that returns a list holding one feature map."""
     name = architecture.backbone
@@ -34,15 +53,14 @@ def _create_backbone(architecture: Architecture, crop: CropSpec, pretrained: boo
     # Also keeps a checkpoint from naming a hub address for timm to fetch.
     if ":" in name or not timm.is_model(name):
         raise ValueError(f"backbone {name!r} is not one of timm's models")
-    is_vit = name.startswith(("vit_", "deit_"))
-    vit_options: dict[str, Any] = {"img_size": crop.size_px, "feature_cfg": {"norm": True}}
+    if name.startswith(("vit_", "deit_")):
+        return _VitFeatures(name, crop, pretrained)
     return timm.create_model(
         name,
         pretrained=pretrained,
         in_chans=crop.channels,
         features_only=True,
-        out_indices=[-1 if is_vit else architecture.backbone_stage],
-        **(vit_options if is_vit else {}),
+        out_indices=[architecture.backbone_stage],
     )
 
 

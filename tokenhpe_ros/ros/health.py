@@ -99,7 +99,7 @@ class Health:
         was_losing, self._was_losing = self._was_losing, is_losing
         if is_losing and was_losing:
             count = f"{came} images came on {images.topic} beside {sent} camera_info."
-            return "frames lost in transport", f"{count} {_transport_remedy()}"
+            return "frames lost in transport", f"{count} {_transport_remedy(images)}"
         if self.quiet_for_s("images") > SILENCE_S:
             return "no images", self._why_no_images(images)
         if self.quiet_for_s("faces") > SILENCE_S:
@@ -117,7 +117,7 @@ class Health:
 
     def _why_no_images(self, images: MatchedSubscription) -> str:
         if images.publishers:
-            remedy = f" If it is sending, they are lost in transport. {_transport_remedy()}"
+            remedy = f" If it is sending, they are lost in transport. {_transport_remedy(images)}"
             return f"{images.topic} has a publisher, but nothing arrives.{remedy}"
         others = [
             topic
@@ -130,6 +130,7 @@ class Health:
         return f"{images.topic} has no publisher. Start the camera, or set image:=TOPIC.{offer}"
 
 
-def _transport_remedy() -> str:
+def _transport_remedy(images: MatchedSubscription) -> str:
     profile = share_folder() / "config" / "fastdds_images.xml"
-    return f"Start the camera with FASTRTPS_DEFAULT_PROFILES_FILE={profile}, or make it reliable."
+    other = ", or make it reliable" if images.is_best_effort else ""
+    return f"Start the camera with FASTRTPS_DEFAULT_PROFILES_FILE={profile}{other}."

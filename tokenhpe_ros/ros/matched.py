@@ -51,7 +51,7 @@ class MatchedSubscription:
         is_latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
         if self._choice == (choice := (kind, topic, is_reliable, is_latched)):
             return
-        self.close()
+        self._unsubscribe()
         qos = QoSProfile(
             depth=1,
             reliability=ReliabilityPolicy["RELIABLE" if is_reliable else "BEST_EFFORT"],
@@ -61,6 +61,9 @@ class MatchedSubscription:
         self._choice, self.topic, self.is_best_effort = choice, topic, not is_reliable
 
     def close(self) -> None:
+        self._unsubscribe()
+
+    def _unsubscribe(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
         self._subscription, self._choice = None, ()
