@@ -13,20 +13,24 @@ from PIL import Image
 from tokenhpe_ros.perception.pixels import MAX_PIXELS, Frame, ImageError, check_size
 
 _FILE_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM")
+_END_OF_JPEG = b"\xff\xd9"
 
 
 def decode_image(data: bytes, flags: int) -> np.ndarray:
     """`cv2.imdecode`, once the header has shown that the result is of a bearable size."""
+    stream = io.BytesIO(data)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is lower
-            size = Image.open(io.BytesIO(data), formats=_FILE_FORMATS).size
+            header = Image.open(stream, formats=_FILE_FORMATS)
     except Image.DecompressionBombError as error:
         raise ImageError(f"the image is past the limit of {MAX_PIXELS:,} pixels") from error
     except (OSError, ValueError) as error:
         raise ImageError(f"the data is damaged, or not {', '.join(_FILE_FORMATS)}") from error
-    check_size(*size)
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    check_size(*header.size)
+    # OpenCV 4.5 would make up the missing rows of a JPEG.
+    is_cut_off = header.format == "JPEG" and _END_OF_JPEG not in stream.read()
+    image = None if is_cut_off else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise ImageError(f"the image is cut off or damaged after its header ({len(data)} bytes)")
     return image

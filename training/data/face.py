@@ -9,7 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tokenhpe_ros.perception.compressed import decode_image
 from tokenhpe_ros.perception.crop import Box
+from tokenhpe_ros.perception.pixels import ImageError
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,9 @@ Entries = Iterator[tuple[str, Callable[[], Face]]]
 
 
 def read_image(path: Path, channels: int = 3) -> np.ndarray:
-    """BGR or grey. From memory, since `cv2.imread` fills the rest of a cut-off JPEG with grey."""
-    data = np.fromfile(path, np.uint8)
+    """BGR or grey."""
     mode = cv2.IMREAD_COLOR if channels == 3 else cv2.IMREAD_GRAYSCALE
-    image = cv2.imdecode(data, mode) if data.size else None
-    if image is None:
-        raise ValueError(f"{path} is not a whole image")
-    return image
+    try:
+        return decode_image(path.read_bytes(), mode)
+    except ImageError as error:
+        raise ImageError(f"{path}: {error}") from error
