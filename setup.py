@@ -19,7 +19,7 @@ DEMO = [*CPU, "scikit-image"]
 TORCH = ["torch>=2.2", "timm>=1.0.9", "safetensors"]
 EXPORT = [*TORCH, "torch>=2.9", "onnx", "onnxscript"]
 TRAINING = [*DEMO, *EXPORT, "pydantic>=2", "pyyaml", "tensorboard"]
-NODE_TESTS = [*DEMO, "pytest", "hypothesis", "pyyaml"]
+NODE_TESTS = [*DEMO, "pytest", "hypothesis", "pyyaml", "wheel"]
 
 setup(
     name=NAME,

@@ -97,7 +97,7 @@ def read_settings(name: str | Path, seen: tuple[Path, ...] = ()) -> dict[str, An
     if path in seen:
         raise ValueError(f"{path} is its own base")
     try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
+        settings = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise ValueError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(settings, dict):

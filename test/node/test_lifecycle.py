@@ -79,6 +79,7 @@ def test_a_misspelt_parameter_is_named_and_all_are_described(rig):
     ("parameters", "cause"),
     [
         ({"smoothing": "lots"}, "smoothing is 'lots'; it must be a number"),
+        ({"face_classes": ["face", 1]}, "head_pose_node.yaml"),
         ({"threads": 0}, "threads is 0; it must be from 1 to 64"),
         ({"targets": {"door": {"size": 1.0}}}, "targets.door.size is unknown"),
         ({"model": str(ROOT / "LICENSE.onnx")}, "no model for the shipped one"),

@@ -39,7 +39,11 @@ def run(name: str, make_node: Callable[[], Node]) -> int:
     package_log.setLevel(logging.INFO)
     package_log.addHandler(_ToRosLog(name))
     # rclpy's own handler ends the context first, and the node could then publish no last word.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # such as a parameter file that is not YAML
+        rclpy.logging.get_logger(name).fatal(str(error))
+        return 1
     try:
         node = make_node()
     except (ValueError, ModelError, ImportError) as error:
