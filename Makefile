@@ -21,9 +21,11 @@ $(VENV)/.%: setup.py tools/make_venv.sh tools/ros_wheels.py
 
 # Both shipped checkpoints, from $(DATA)/faces and $(DATA)/AFLW2000_dev. Resumes if interrupted.
 weights: $(VENV)/.dev $(DATA)/reposed/labels.csv
-	set -e; for regions in 11 9; do \
-	  $(PY) -m training train --config compact_$$regions --compile \
+	set -e; for stage in start 11 9; do \
+	  $(PY) -m training train --config compact_$$stage \
 	    --root $(DATA)/faces --set data.reposed_root=$(DATA)/reposed; \
+	done
+	set -e; for regions in 11 9; do \
 	  $(PY) -m training release runs/compact_$$regions/last.safetensors \
 	    --out models/tokenhpe_$$regions.safetensors \
 	    --calibration-root $(DATA)/faces --root $(DATA)/AFLW2000_dev; \

@@ -1,6 +1,6 @@
 """The node in its own process, over DDS: start-up, latency, crowds, overload and endurance.
 
-Set FASTRTPS_DEFAULT_PROFILES_FILE to config/fastdds_images.xml to measure with the shipped profile.
+Set FASTDDS_DEFAULT_PROFILES_FILE to config/fastdds_images.xml to measure with the shipped profile.
 """
 
 from __future__ import annotations
@@ -64,14 +64,19 @@ def _stream(scene: Scene, frames: int, rate_hz: float) -> dict[str, float]:
 
 
 def start() -> None:
-    with Rig() as rig:
-        scene, started = _scene(1), time.monotonic()
-        rig.start()
-        rig.wait(lambda: rig.received["~/pose"], lambda: rig.send(*scene))
-        show("seconds from start to the first pose", time.monotonic() - started, 3)
-        cpu_s = rig.cpu_s()
-        rig.spin(5)
-        show("% of a core while idle", 100 * (rig.cpu_s() - cpu_s) / 5)
+    def once() -> tuple[float, float]:
+        with Rig() as rig:
+            scene, started = _scene(1), time.monotonic()
+            rig.start()
+            rig.wait(lambda: rig.received["~/pose"], lambda: rig.send(*scene))
+            first_s, cpu_s = time.monotonic() - started, rig.cpu_s()
+            rig.spin(1)
+            return first_s, rig.cpu_s() - cpu_s
+
+    first_s, idle_load = np.transpose([once() for _ in range(9)])
+    show("seconds from start to the first pose, median of 9", np.median(first_s), 3)
+    show("the slowest", first_s.max(), 3)
+    show("% of a core while idle", 100 * idle_load.mean())
 
 
 def latency() -> None:

@@ -3,7 +3,8 @@
   Fast DDS's default shared-memory segment is 512 KB, less than one 640x480 colour image, so a
   best-effort camera loses nearly every frame and a reliable one resends them slowly.
   The segment belongs to the sender. In the camera's environment, set
-    FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/this/file
+    FASTDDS_DEFAULT_PROFILES_FILE=/path/to/this/file
+  (up to Jazzy, FASTRTPS_DEFAULT_PROFILES_FILE).
   UDP stays on, so other machines are still reached.
 -->
 <dds xmlns="http://www.eprosima.com">

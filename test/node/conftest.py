@@ -8,6 +8,8 @@ from helpers import PERSON, PICTURE, ROOT
 from tokenhpe_ros.ros.outputs import TOPICS
 from tools.rig import Rig
 
+PROFILE = str(ROOT / "config" / "fastdds_images.xml")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def ros():
@@ -17,7 +19,8 @@ def ros():
         ROS_DOMAIN_ID=str(30 + os.getpid() % 60),
         ROS_PYTHON_CHECK_FIELDS="1",
         # Without it, a busy machine loses messages and resends them seconds later.
-        FASTRTPS_DEFAULT_PROFILES_FILE=str(ROOT / "config" / "fastdds_images.xml"),
+        FASTDDS_DEFAULT_PROFILES_FILE=PROFILE,
+        FASTRTPS_DEFAULT_PROFILES_FILE=PROFILE,
     )
     rclpy.init(args=[])
     yield

@@ -13,6 +13,7 @@ from vision_msgs.msg import Detection2DArray
 from tokenhpe_ros.offline.scene import CAMERA, compose, crowd
 from tokenhpe_ros.perception.boxes import scaled, seconds
 from tokenhpe_ros.ros.messages import faces_message, image_message
+from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from tools.rig import BEST_EFFORT, header_at
 
 SMALL, SMALL_BOX = cv2.resize(PICTURE, (320, 240)), scaled(PERSON.box, 0.5, 0.5)
@@ -118,6 +119,19 @@ def test_one_late_message_resets_nothing_and_a_looping_bag_resumes(rig):
     rig.send(PICTURE, [PERSON.box])
     rig.spin(0.5)
     assert len(heads_for(rig, PICTURE, [PERSON.box])) == 1
+
+
+def test_an_inference_error_costs_one_frame(rig, tmp_path):
+    """The model's graph is fixed to one face, so ONNX Runtime raises on two."""
+    onnx = pytest.importorskip("onnx")
+    model = onnx.load(shipped_checkpoint(11).with_suffix(".onnx"))
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 1
+    onnx.save(model, tmp_path / "single.onnx")
+    rig.start(model=str(tmp_path / "single.onnx"), device="cpu")
+    rig.warm_up(PAIR, [LEFT.box])
+    rig.send(PAIR, [LEFT.box, RIGHT.box])
+    rig.wait(lambda: "failed frame" in rig.log)
+    assert len(heads_for(rig, PAIR, [LEFT.box])) == 1
 
 
 def test_a_burst_leaves_no_backlog(running):

@@ -109,7 +109,8 @@ def test_predict_works_outside_the_checkout_after_pip(tmp_path, origin):
 
 
 def test_the_demo_prints_poses_and_writes_a_video(tmp_path, monkeypatch):
-    monkeypatch.delenv("FASTRTPS_DEFAULT_PROFILES_FILE")
+    for name in ("FASTDDS", "FASTRTPS"):
+        monkeypatch.delenv(f"{name}_DEFAULT_PROFILES_FILE")
     command = sys.executable, "-m", f"{NAME}.ros.demo", "--out", tmp_path / "demo.mp4"
     printed = subprocess.check_output(command, cwd=ROOT, text=True)
     assert "face_p1" in printed

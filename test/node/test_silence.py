@@ -1,10 +1,13 @@
 """When nothing comes out, the log and /diagnostics say why."""
 
+from collections import Counter
+from pathlib import Path
+
 from diagnostic_msgs.msg import DiagnosticStatus
 from helpers import PERSON, PICTURE
-from ros_helpers import diagnostics
+from ros_helpers import diagnostics, heads_for
 
-from tokenhpe_ros.offline.scene import CAMERA
+from tokenhpe_ros.offline.scene import CAMERA, compose, crowd
 from tokenhpe_ros.ros.messages import camera_info_message, faces_message
 from tools.rig import header_at
 
@@ -50,6 +53,18 @@ def test_frames_lost_in_transport(rig):
         rig.infos.publish(camera_info_message(rig.next_header(), CAMERA))
 
     assert "fastdds_images.xml" in explanation(rig, "lost in transport", send)
+
+
+def test_one_thread_does_the_work(running):
+    def ticks():
+        tasks = Path(f"/proc/{running.process.pid}/task").iterdir()
+        fields = {t.name: (t / "stat").read_text().rpartition(")")[2].split() for t in tasks}
+        return Counter({name: int(stat[11]) for name, stat in fields.items()})
+
+    people, before = crowd(20), ticks()
+    heads_for(running, compose(people), [person.box for person in people], times=30)
+    used = ticks() - before
+    assert max(used.values()) > 0.8 * used.total()
 
 
 def test_an_idle_node_uses_next_to_no_cpu(running):

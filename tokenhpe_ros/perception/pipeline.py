@@ -130,7 +130,11 @@ class Pipeline:
         looks = self.tracker.where_to_look(stamp_s, self._follow)
 
         looking = time.perf_counter()
-        results = self.estimator.estimate_frame(frame, list(looks.values()), camera)
+        try:
+            results = self.estimator.estimate_frame(frame, list(looks.values()), camera)
+        except Exception:
+            self.tracker.update(stamp_s, {})  # or the boxes that caused it would be tried again
+            raise
         estimated = time.perf_counter()
 
         poses = {}

@@ -133,4 +133,7 @@ class Health:
 def _transport_remedy(images: MatchedSubscription) -> str:
     profile = share_folder() / "config" / "fastdds_images.xml"
     other = ", or make it reliable" if images.is_best_effort else ""
-    return f"Start the camera with FASTRTPS_DEFAULT_PROFILES_FILE={profile}{other}."
+    return (
+        f"Start the camera with FASTDDS_DEFAULT_PROFILES_FILE={profile} (up to Jazzy, "
+        f"FASTRTPS_DEFAULT_PROFILES_FILE){other}."
+    )

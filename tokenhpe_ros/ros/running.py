@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import logging
+import platform
 import signal
 from collections.abc import Callable
 
@@ -14,6 +16,8 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from tokenhpe_ros.spec import ModelError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
 
 
 def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Timer:
@@ -33,8 +37,17 @@ class _ToRosLog(logging.Handler):
             self._logger.info(record.getMessage())
 
 
+def _reuse_large_buffers() -> None:
+    """glibc returns each freed image to the kernel, and faulting it in again costs 45 ms at 4K."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it takes
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
+
+
 def run(name: str, make_node: Callable[[], Node]) -> int:
     """Spins until Ctrl-C or SIGTERM. Returns the exit status."""
+    _reuse_large_buffers()
     package_log = logging.getLogger("tokenhpe_ros")
     package_log.setLevel(logging.INFO)
     package_log.addHandler(_ToRosLog(name))

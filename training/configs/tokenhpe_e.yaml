@@ -1,4 +1,4 @@
-# TokenHPE-E as in the paper, protocol 1. Adam, the batch and the schedule are its Section IV-B.
+# TokenHPE-E as in the paper, protocol 1. It names no optimiser; the authors' code uses Adam.
 architecture:
   backbone: vit_base_patch16_224.augreg_in21k
   regions: 11
