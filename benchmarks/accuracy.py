@@ -18,6 +18,7 @@ from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.perception import rotations
 from tokenhpe_ros.perception.boxes import centre_and_size, moved, scaled
 from tokenhpe_ros.perception.crop import Box
+from tokenhpe_ros.perception.settings import Settings
 from training.data import Face, load_dataset, read_image
 from training.evaluate import predict, score, squared_distances
 
@@ -112,6 +113,8 @@ def main() -> None:
     show("% of errors inside the covariance's 90% region", 100 * inside.mean(), 95, 85)
     sure = np.array([pose.confidence >= 0.5 for pose in poses])
     show("% of faces with confidence >= 0.5", 100 * sure.mean(), least=98)
+    unsure = [pose.rotation_error_deg > Settings.max_rotation_error_deg for pose in poses]
+    show("% of faces that the node would withhold as unsure", 100 * float(np.mean(unsure)))
     rng, fooled = np.random.default_rng(0), []
     for face in faces:
         image = read_image(face.image)

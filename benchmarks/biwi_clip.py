@@ -51,16 +51,16 @@ def main() -> None:
     rclpy.init(args=[])
     degrees, ratio = play(arguments.root, model=arguments.model).T
     raw_degrees = play(arguments.root, model=arguments.model, smoothing=0)[:, 0]
-    every = play(arguments.root, model=arguments.model, min_confidence=0)[:, 0]
+    ungated = {"min_confidence": 0, "max_rotation_error_deg": 1000}
+    every, every_ratio = play(arguments.root, model=arguments.model, **ungated).T
     show(f"frames of {len(degrees)} with a pose", np.isfinite(degrees).sum())
     show("mean rotation error on those, degrees", np.nanmean(degrees), 10.7)
     show("median", np.nanmedian(degrees))
-    show(
-        f"mean with min_confidence 0, on {np.isfinite(every).sum()} frames", np.nanmean(every), 10.7
-    )
+    show(f"mean with none withheld, on {np.isfinite(every).sum()} frames", np.nanmean(every), 10.7)
     show("degrees added by the filter", np.nanmean(degrees - raw_degrees), 0.3)
     show("mean absolute range error, %", 100 * np.nanmean(np.abs(ratio - 1)), 8)
     show("its spread (deviation), %", 100 * np.nanstd(ratio), 4.7)
+    show("that spread with none withheld, %", 100 * np.nanstd(every_ratio), 4.7)
 
 
 if __name__ == "__main__":

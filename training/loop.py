@@ -18,12 +18,13 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from tokenhpe_ros.model import TokenHPE, load_checkpoint
+from tokenhpe_ros.model import TokenHPE
 from training.batches import Batch, Batches
 from training.config import Config
 from training.loss import losses, rotation_error
 from training.optimiser import Optimiser, learning_rate
 from training.run_folder import RunFolder
+from training.transfer import start_from
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +45,7 @@ def initial_model(config: Config) -> TokenHPE:
     torch.manual_seed(config.seed)
     model = TokenHPE(config.spec, pretrained=config.pretrained and config.init is None)
     if config.init is not None:
-        own, given = model.state_dict(), load_checkpoint(config.init).state_dict()
-        fitting = {k: given[k] for k in own if k in given and given[k].shape == own[k].shape}
-        model.load_state_dict(fitting, strict=False)
-        if fresh := sorted(own.keys() - fitting.keys()):
-            log.warning(
-                "%s has nothing that fits these, which start afresh: %s", config.init, fresh
-            )
+        start_from(model, config.init)
     return model
 
 

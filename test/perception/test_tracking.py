@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between, panned
+from scipy.spatial.transform import Rotation
 
 from benchmarks.steadiness import FACE_AT_1_M_PX, jitter, step_share, watch
 from tokenhpe_ros.offline.scene import CAMERA, compose, placements_at
@@ -10,6 +11,7 @@ from tokenhpe_ros.perception.boxes import Detection, moved
 from tokenhpe_ros.perception.depth import Depth
 from tokenhpe_ros.perception.pipeline import Pipeline, Surroundings
 from tokenhpe_ros.perception.pixels import Frame
+from tokenhpe_ros.perception.rotations import degrees_from_face
 from tokenhpe_ros.perception.settings import Settings
 from tokenhpe_ros.perception.transform import Transform
 from training.data import read_image
@@ -75,14 +77,19 @@ def test_faces_are_followed_from_one_detection(player):
         assert head.estimate.box == pytest.approx(person.box, abs=15)
 
 
-def test_a_real_head_is_followed_to_wide_angles(estimator, research_data):
+def test_a_real_head_is_followed_to_wide_angles_and_never_far_off(estimator, research_data):
     folder = research_data("data/biwi_clip")
     rows = [line.split(",") for line in (folder / "labels.csv").read_text().splitlines()[1:]]
-    player, yaws = Player(estimator), []
+    player, yaws, followed = Player(estimator), [], []
     for number, (name, *cells) in enumerate(rows):
         boxes = [tuple(float(c or "nan") for c in cells[:4])] if number % 6 == 0 else []
-        yaws += [head.yaw_pitch_roll[0] for head in player.show(read_image(folder / name), boxes)]
-    assert len(yaws) > 0.9 * len(rows)
+        heads = player.show(read_image(folder / name), boxes)
+        yaws += [head.yaw_pitch_roll[0] for head in heads]
+        true = Rotation.from_quat(list(map(float, cells[7:]))).as_matrix()
+        assert all(degrees_between(head.pose.rotation, true) < 30 for head in heads)
+        if degrees_from_face(true, np.eye(3))[1] < 50:  # the model card's range
+            followed.append(len(heads))
+    assert np.mean(followed) > 0.97
     assert max(map(abs, yaws)) > 40
 
 

@@ -6,10 +6,12 @@ import time
 
 import pytest
 import torch
-from helpers import PERSON, PICTURE, ROOT
+from helpers import PERSON, PICTURE, ROOT, degrees_between
 
 from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.model import load_checkpoint
+from tokenhpe_ros.perception.crop import cut_crop, square_around
+from tokenhpe_ros.perception.pixels import Frame
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from training.__main__ import main
 from training.ablations import ABLATIONS
@@ -53,6 +55,14 @@ def test_every_variant_takes_a_training_step(row, faces, tmp_path):
     assert not torch.equal(trained.orientation_tokens, initial_model(config).orientation_tokens)
     for path in tmp_path.glob("*.*"):  # a ViT's run is 2 GB
         path.unlink()
+
+
+def test_nine_regions_start_close_to_the_eleven_that_they_come_from(estimator):
+    config = make_config(read_settings("compact_9") | {"init": shipped_checkpoint(11)})
+    crop = cut_crop(Frame.from_array(PICTURE), square_around(PERSON.box, config.crop), config.crop)
+    nine = initial_model(config).eval().predict(torch.from_numpy(crop[None]))["region_rotations"]
+    eleven = estimator.runtime.run(crop[None])["region_rotations"]
+    assert degrees_between(nine[0, 4].detach().numpy(), eleven[0, 5]) < 3
 
 
 def test_the_papers_schedule_drops_tenfold_twice():

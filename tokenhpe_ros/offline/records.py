@@ -6,8 +6,6 @@ import csv
 import json
 from typing import Any, TextIO
 
-import numpy as np
-
 from tokenhpe_ros.offline.sources import Shot
 from tokenhpe_ros.perception.pipeline import Head
 
@@ -23,7 +21,6 @@ def record(shot: Shot, head: Head) -> dict[str, Any]:
     def rounded(values: Any, digits: int) -> list[float]:
         return [round(float(value), digits) for value in values]
 
-    error_deg = np.degrees(np.sqrt(head.covariance[3:, 3:].trace()))
     target, probability = (head.focus.name, head.attention[0][1]) if head.focus else (None, None)
     values = (
         *(shot.name, shot.number, round(shot.time_s, 6), head.id),
@@ -31,7 +28,7 @@ def record(shot: Shot, head: Head) -> dict[str, Any]:
         *rounded(head.pose.translation_m, 4),
         *rounded(head.xyzw, 5),
         *rounded(head.estimate.box, 1),
-        *rounded([head.estimate.confidence, error_deg], 3),
+        *rounded([head.estimate.confidence, head.estimate.rotation_error_deg], 3),
         *(target, probability and round(probability, 3)),
     )
     return dict(zip(COLUMNS, values, strict=True))

@@ -48,6 +48,11 @@ class HeadPose:
     def yaw_pitch_roll(self) -> tuple[float, float, float]:
         return rotations.degrees_from_face(self.matrix, self.line_of_sight)
 
+    @property
+    def rotation_error_deg(self) -> float:
+        """The RMS error that the covariance predicts."""
+        return math.degrees(math.sqrt(self.covariance[3:, 3:].trace()))
+
 
 def position_covariance(position: np.ndarray, range_error_share: float) -> np.ndarray:
     along_ray = range_error_share * position

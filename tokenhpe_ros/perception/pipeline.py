@@ -140,7 +140,10 @@ class Pipeline:
         poses = {}
         for track, result in zip(looks, results, strict=True):
             if isinstance(result, HeadPose) and result.confidence >= self.settings.min_confidence:
-                poses[track] = result
+                if (error_deg := result.rotation_error_deg) <= self.settings.max_rotation_error_deg:
+                    poses[track] = result
+                else:  # a pose and a TF frame have no covariance to warn with
+                    self.on_drop("unsure rotation", f"it may be {error_deg:.0f} degrees off")
             elif track.hint is not None:  # a followed face that has gone is no fault
                 self._drop_box(result)
         seen = self.tracker.update(stamp_s, {track: pose.box for track, pose in poses.items()})

@@ -71,6 +71,9 @@ class Settings(Checked):
     min_confidence: float = setting(
         0.5, "A box is ignored, and a followed face lost, below this confidence.", range=(0.0, 1.0)
     )
+    max_rotation_error_deg: float = setting(
+        20.0, "A pose is withheld if the model expects a larger RMS error.", range=(1.0, 1000.0)
+    )
     max_faces: int = setting(64, "Faces per image; past this, the largest win.", range=(1, 256))
     follow_s: float = setting(
         60.0,
