@@ -131,10 +131,15 @@ def endurance(frames: int = 100_000) -> None:
             for messages in rig.received.values():
                 messages.clear()
             if number % 1000 < 2:
-                memory_mb.append(rig.memory_mb())
+                memory_mb.append((rig.memory_mb(), rig.memory_mb("RssAnon")))
         show(f"poses with a NaN, in {frames} frames and {len(ids)} ids", not_finite, 0)
-        growth = memory_mb[-1] / memory_mb[2] - 1
-        show(f"% growth of resident memory from {memory_mb[2]:.0f} MB", 100 * growth, 5)
+        # The heap too, or shared pages that the kernel takes back could hide a leak.
+        for name, mb in zip(("resident", "heap"), np.transpose(memory_mb[2:]), strict=True):
+            show(
+                f"% peak growth of {name} memory, from {mb[0]:.0f} MB",
+                100 * (mb.max() / mb[0] - 1),
+                5,
+            )
         show("exit status on Ctrl-C", rig.interrupt(rig.process), 0, 0)
 
 

@@ -8,7 +8,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from torch import distributed
+from torch import distributed, get_num_threads
 
 from tokenhpe_ros import HeadPoseEstimator
 from training.ablations import ABLATIONS
@@ -44,7 +44,9 @@ def sweep(
                 folder = out / hashlib.sha256(config.model_dump_json().encode()).hexdigest()[:12]
                 log.info("Table %s, %s, seed %d: %s", table, row.name, seed, folder)
                 checkpoint = train(config, folder, machine)["checkpoint"]
-                estimator = HeadPoseEstimator(model=checkpoint, device=machine.device)
+                estimator = HeadPoseEstimator(  # its thread count would stay for the next run
+                    model=checkpoint, device=machine.device, threads=get_num_threads()
+                )
                 reports.append(evaluate(estimator, test_set))
             maes = [report["mae"] for report in reports]
             results.append(

@@ -63,8 +63,10 @@ def test_the_launch_file_needs_only_a_camera_and_tf2_finds_the_frames(rig, works
     rig.warm_up(PICTURE, None, topic="~/pose")
 
     [head] = rig.answer(rig.send(PICTURE, None)).detections
-    gaze = buffer.lookup_transform(FRAME, f"gaze_{head.id}", Time()).transform
-    assert xyz(gaze.translation) == pytest.approx(xyz(head.bbox.center.position), abs=0.01)
+    query = FRAME, f"gaze_{head.id}", Time.from_msg(head.header.stamp)
+    rig.wait(lambda: buffer.can_transform(*query))
+    gaze = buffer.lookup_transform(*query).transform
+    assert xyz(gaze.translation) == pytest.approx(xyz(head.bbox.center.position), abs=1e-6)
     q = gaze.rotation
     assert Rotation.from_quat([q.x, q.y, q.z, q.w]).apply([0, 0, 1])[2] < -0.95
     assert diagnostics(rig)[1]["regions"] == "9"

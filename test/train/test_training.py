@@ -78,7 +78,8 @@ def test_muons_update_is_nearly_orthogonal(shape):
     assert 0.6 < singular.min() < singular.max() < 1.25
 
 
-def test_a_killed_run_resumes_to_the_same_weights(faces, tmp_path, capsys):
+def test_a_killed_run_resumes_to_the_same_weights(faces, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", str(torch.get_num_threads()))  # it orders the sums
     arguments = ["train", *TINY, "--root", str(faces), "--epochs", "30", "--save-every", "0"]
     process = subprocess.Popen(
         [sys.executable, "-m", "training", *arguments, "--out", tmp_path / "killed"], cwd=ROOT

@@ -10,9 +10,9 @@ from tokenhpe_ros.perception.rotations import from_rotvec, to_rotvec
 from tokenhpe_ros.perception.transform import Transform
 
 # Most of a pose's error is a bias that stays from frame to frame; this share of it is jitter.
-_JITTER_SHARE = 0.14
-_TREND_TIME_S = 0.06
-_TREND_GAIN = 0.3
+_JITTER_SHARE = 0.35
+_TREND_TIME_S = 0.04
+_TREND_GAIN = 0.08
 # Per root second: metres, then radians. What a head at rest is allowed to wander.
 _DRIFT = np.diag(np.repeat([0.002, math.radians(0.3)], 3) ** 2)
 _SAME_BLOCK = np.kron(np.eye(2), np.ones((3, 3)))
