@@ -17,6 +17,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.report import show
 from tokenhpe_ros import Camera
+from tokenhpe_ros.ros.messages import faces_message
 from tools.rig import Rig
 from training.data import read_image
 
@@ -32,7 +33,10 @@ def play(root: Path, **parameters: Any) -> np.ndarray:
         rig.warm_up(read_image(root / rows[0][0]), [], CAMERA)
         for index, (name, *cells) in enumerate(rows):
             x0, y0, x1, y1, *truth = (float(cell or "nan") for cell in cells)
-            heads = rig.answer(rig.send(read_image(root / name), [(x0, y0, x1, y1)], CAMERA))
+            header = rig.next_header()
+            rig.faces.publish(faces_message(header, [(x0, y0, x1, y1)]))
+            rig.spin(0.02)  # an image that beat its box would make runs differ
+            heads = rig.answer(rig.send(read_image(root / name), None, CAMERA, header))
             for head in heads.detections[:1]:
                 p, q = head.bbox.center.position, head.bbox.center.orientation
                 turn = (
