@@ -12,32 +12,35 @@ from tokenhpe_ros.ros.messages import camera_info_message, faces_message
 from tools.rig import header_at
 
 
-def explanation(rig, cause, meanwhile=lambda: None):
+def assert_explained(rig, cause, *details, meanwhile=lambda: None):
     """Reports come each second, so the fifth is 5 s after the start."""
 
     def found():
         statuses = [report.status[0] for report in rig.received["/diagnostics"][:5]]
-        return [status for status in statuses if cause in status.message]
+        return [
+            status
+            for status in statuses
+            if all(text in status.message for text in (cause, *details))
+        ]
 
     rig.start()
     rig.wait(found, meanwhile)
     assert found()[0].level == DiagnosticStatus.ERROR
     assert cause in rig.log
-    return found()[0].message
 
 
 def test_no_images(rig):
     kind = rig.images.msg_type
     rig.node.destroy_publisher(rig.images)
     rig.node.create_publisher(kind, "camera/image_raw", 1)
-    message = explanation(rig, "no images")
-    assert f"{rig.namespace}/image has no publisher" in message
-    assert f"{rig.namespace}/camera/image_raw" in message
+    details = f"{rig.namespace}/image has no publisher", f"{rig.namespace}/camera/image_raw"
+    assert_explained(rig, "no images", *details)
 
 
 def test_no_boxes(rig):
-    message = explanation(rig, "no boxes", lambda: rig.send(PICTURE, None))
-    assert f"{rig.namespace}/faces" in message
+    assert_explained(
+        rig, "no boxes", f"{rig.namespace}/faces", meanwhile=lambda: rig.send(PICTURE, None)
+    )
 
 
 def test_stamps_that_never_match(rig):
@@ -45,14 +48,14 @@ def test_stamps_that_never_match(rig):
         rig.send(PICTURE, None)
         rig.faces.publish(faces_message(header_at(rig.stamp_s + 500), [PERSON.box]))
 
-    assert "stamp_tolerance_s" in explanation(rig, "stamps never match", send)
+    assert_explained(rig, "stamps never match", "stamp_tolerance_s", meanwhile=send)
 
 
 def test_frames_lost_in_transport(rig):
     def send():
         rig.infos.publish(camera_info_message(rig.next_header(), CAMERA))
 
-    assert "fastdds_images.xml" in explanation(rig, "lost in transport", send)
+    assert_explained(rig, "lost in transport", "fastdds_images.xml", meanwhile=send)
 
 
 def test_one_thread_does_the_work(running):

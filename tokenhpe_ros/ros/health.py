@@ -101,7 +101,9 @@ class Health:
             count = f"{came} images came on {images.topic} beside {sent} camera_info."
             return "frames lost in transport", f"{count} {_transport_remedy(images)}"
         if self.quiet_for_s("images") > SILENCE_S:
-            return "no images", self._why_no_images(images)
+            # Two causes, so that the log reports a camera that turns up and then sends nothing.
+            cause = "no images arrive" if images.publishers else "no images"
+            return cause, self._why_no_images(images)
         if self.quiet_for_s("faces") > SILENCE_S:
             state = "has a publisher, but is silent" if faces.publishers else "has no publisher"
             return "no boxes", (
