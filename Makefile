@@ -21,7 +21,7 @@ $(VENV)/.%: setup.py tools/make_venv.sh tools/ros_wheels.py
 
 # Both shipped checkpoints, from $(DATA)/faces and $(DATA)/AFLW2000_dev. Resumes if interrupted.
 weights: $(VENV)/.dev $(DATA)/reposed/labels.csv
-	set -e; for stage in start 11 9; do \
+	set -e; for stage in start middle 11 9; do \
 	  $(PY) -m training train --config compact_$$stage \
 	    --root $(DATA)/faces --set data.reposed_root=$(DATA)/reposed; \
 	done

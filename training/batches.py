@@ -37,12 +37,16 @@ class Batch(NamedTuple):
         return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))
 
 
-def pose_weights(faces: list[Face], balance: float) -> np.ndarray:
+def pose_weights(faces: list[Face], balance: float, person_cap: int | None = None) -> np.ndarray:
     """Chances that sum to one and favour rare yaws and pitches."""
     yaw, pitch, _ = np.array([face.yaw_pitch_roll for face in faces]).T
     bins = np.column_stack([np.abs(yaw), pitch + _POSE_BIN_DEG / 2]) // _POSE_BIN_DEG
     _, index, counts = np.unique(bins, axis=0, return_inverse=True, return_counts=True)
     weights = np.maximum(counts, _RAREST_BIN)[index.ravel()] ** -balance
+    if person_cap:
+        people = [face.person for face in faces]
+        _, index, counts = np.unique(people, return_inverse=True, return_counts=True)
+        weights *= np.sqrt(np.minimum(person_cap / counts, 1))[index]
     return weights / weights.sum()
 
 
@@ -59,14 +63,14 @@ class Batches(Dataset[Batch]):
         held_out = held_out_people(faces, data.validation_share)
         self.validation_faces = [face for face in faces if face.person in held_out]
         self.faces = [face for face in faces if face.person not in held_out]
-        self._weights = pose_weights(self.faces, data.balance)
+        self._weights = pose_weights(self.faces, data.balance, data.person_cap)
         if data.reposed_root:
             reposed = load_dataset("csv", data.reposed_root).faces
             reposed = [face for face in reposed if face.person not in held_out]
             self.faces += reposed
             self._weights = np.append(
                 (1 - data.reposed_share) * self._weights,
-                data.reposed_share * pose_weights(reposed, data.balance),
+                data.reposed_share * pose_weights(reposed, data.balance, data.person_cap),
             )
         epoch_faces = config.schedule.epoch_faces or len(self.faces)
         self.steps_per_epoch = math.ceil(epoch_faces / config.schedule.batch)

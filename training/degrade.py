@@ -20,6 +20,9 @@ _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 def occlude(crop: np.ndarray, rng: Generator, face: np.ndarray, eyes: np.ndarray | None) -> None:
     """Covers part of the face, in place. `eyes` is x, y and span in crop sides."""
     size, _, channels = crop.shape
+    if rng.random() < 0.15:
+        _hair(crop, rng)
+        return
     if eyes is not None and rng.random() < 0.2:
         outline = size * (eyes[:2] + eyes[2] * _WORN[rng.integers(2)] @ face[:2].T)
     else:
@@ -29,13 +32,39 @@ def occlude(crop: np.ndarray, rng: Generator, face: np.ndarray, eyes: np.ndarray
     covered = np.zeros((size, size), np.uint8)
     cv2.fillConvexPoly(covered, cv2.convexHull(outline.astype(np.int32)), (1,))
     kind = rng.random()
-    if kind < 0.5:
+    if kind < 0.2:  # skin and hair in the face's own light, like a hand
+        filling = np.roll(crop[::-1].swapaxes(0, 1), rng.integers(size, size=2), (0, 1))
+    elif kind < 0.55:
         filling = random_patch(rng, size, size, channels)
-    elif kind < 0.9:
+    elif kind < 0.93:
         filling = np.full_like(crop, np.clip(rng.uniform(-40, 270), 0, 255))
     else:
         filling = rng.integers(0, 256, crop.shape, np.uint8)
     np.copyto(crop, filling.reshape(crop.shape), where=covered[..., None].view(bool))
+
+
+def _hair(crop: np.ndarray, rng: Generator) -> None:
+    """A lock that falls from above, in place."""
+    along, strands = np.linspace(0, 1, 6)[:, None], rng.integers(8, 45)
+    root = rng.uniform((0.2, 0), (0.8, 0.15)) + rng.normal(0, (0.07, 0.02), (strands, 1, 2))
+    fall = rng.uniform((-0.4, 0.3), (0.4, 0.9)) + rng.normal(0, 0.06, (strands, 1, 2))
+    curl = rng.normal(0, (0.2, 0.05))
+    paths = len(crop) * (root + along * fall + along**2 * curl)
+    shades = 220 * rng.random() ** 2 * rng.uniform(0.6, 1.15, strands)
+    for path, shade in zip((16 * paths).astype(np.int32), shades.tolist(), strict=True):
+        cv2.polylines(crop, [path], False, (shade,) * 3, 1, cv2.LINE_AA, shift=4)
+
+
+def _harsh(crop: np.ndarray, rng: Generator) -> np.ndarray:
+    """Sharpened, with shadows and highlights cut off, as cameras and editors do."""
+    mean, deviation = float(crop.mean()), float(crop.std()) + 1
+    black, white = (
+        mean - deviation * rng.uniform(0.6, 2.5),
+        mean + deviation * rng.uniform(0.5, 2.5),
+    )
+    gain, edges = 255 / (white - black), rng.uniform(0, 1.2)
+    soft = cv2.blur(crop, (3, 3))
+    return cv2.addWeighted(crop, gain * (1 + edges), soft, -gain * edges, -gain * black)
 
 
 def _tone(crop: np.ndarray, rng: Generator) -> np.ndarray:
@@ -66,7 +95,8 @@ def _normal_noise() -> np.ndarray:
 
 
 def _dark_and_noisy(crop: np.ndarray, rng: Generator) -> np.ndarray:
-    gain, deviation = 0.1 ** rng.random(), rng.uniform(1, 8)
+    gain = 0.1 ** rng.random()
+    deviation = min(rng.uniform(1, 8), 0.9 * gain * float(crop.std()))  # the face stays visible
     start = rng.integers(_normal_noise().size - crop.size)
     noise = _normal_noise()[start : start + crop.size].reshape(crop.shape)
     return np.clip(crop * np.float32(gain) + np.float32(deviation) * noise, 0, 255).astype(np.uint8)
@@ -83,7 +113,8 @@ def _grey(crop: np.ndarray, rng: Generator) -> np.ndarray:
 
 _DEGRADATIONS = {  # in the order of a camera's own stages; each with its relative chance
     _uneven_light: 1.5,
-    _tone: 3.0,
+    _tone: 2.5,
+    _harsh: 1.3,
     _blur: 1.0,
     _low_resolution: 0.75,
     _dark_and_noisy: 1.0,

@@ -19,10 +19,11 @@ from training.backgrounds import random_patch
 from training.config import Augment
 from training.data import Face, read_image
 from training.degrade import degrade, occlude
+from training.sculpt import Portrait, sculpt
 
 _MIRROR = np.diag([-1.0, 1.0, 1.0])
-_WHOLE_HEAD_ZOOM = 2.2
-_LARGE_ROLL_DEG = 60.0
+_WHOLE_HEAD_ZOOM = 2.0
+_LARGE_ROLL_DEG = 95.0
 
 
 class Sample(NamedTuple):
@@ -37,10 +38,14 @@ class Sample(NamedTuple):
 def face_sample(face: Face, spec: ModelSpec, augment: Augment | None, rng: Generator) -> Sample:
     image = read_image(face.image, spec.crop.channels)
     rotation = rotations.benchmark_from_degrees(*face.yaw_pitch_roll)
-    box = face.box
-    if face.eyes:  # labelled boxes differ between sources in whether they hold the forehead
-        eyes_px = np.array(face.eyes[:2])
-        box = landmark_box(rotations.face_from_benchmark(rotation), eyes_px, face.eyes[2])
+    box, eyes_px = face.box, None
+    if face.eyes:
+        head, eyes_px = rotations.face_from_benchmark(rotation), np.array(face.eyes)
+        if augment and (augment.sculpting or augment.relighting):
+            image, head, eyes_px = sculpt(Portrait(image, head, eyes_px), augment, rng)
+            rotation = rotations.benchmark_from_face(head)
+        # Labelled boxes differ between sources in whether they hold the forehead.
+        box = landmark_box(head, eyes_px[:2], eyes_px[2])
     to_image = square_around(box, spec.crop)
 
     if augment is None:
@@ -54,9 +59,9 @@ def face_sample(face: Face, spec: ModelSpec, augment: Augment | None, rng: Gener
     yaw, pitch, _ = rotations.degrees_from_benchmark(rotation)
     sample = Sample(crop, rotation, region_of(yaw, pitch, spec.architecture.tokens), is_face=True)
     eyes = None
-    if face.eyes:
-        eyes = np.linalg.solve(to_image, (*face.eyes[:2], 1.0))
-        eyes[2] = face.eyes[2] / math.hypot(*to_image[0, :2])
+    if eyes_px is not None:
+        eyes = np.linalg.solve(to_image, (*eyes_px[:2], 1.0))
+        eyes[2] = eyes_px[2] / math.hypot(*to_image[0, :2])
         geometry = np.array([*eyes, *landmark_box(head, eyes[:2], eyes[2])])
         sample = sample._replace(geometry=geometry, has_geometry=True)
     if augment is None:

@@ -7,6 +7,7 @@ from helpers import PERSON, PICTURE, degrees_between
 
 from tokenhpe_ros.perception import rotations
 from tokenhpe_ros.perception.regions import region_of
+from training.batches import pose_weights
 from training.config import Augment
 from training.data import Face, held_out_people, load_dataset
 from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES
@@ -82,6 +83,12 @@ def test_validation_holds_whole_people_whatever_the_order():
     faces = [Face(f"{i}.png", f"person {i % 20}", PERSON.box, (0, 0, 0)) for i in range(100)]
     assert len(held_out_people(faces, 0.2)) == 4
     assert held_out_people(faces[::-1], 0.2) == held_out_people(faces, 0.2)
+
+
+def test_a_much_photographed_person_does_not_crowd_out_the_others():
+    faces = [Face("a.png", person, PERSON.box, (0, 0, 0)) for person in "a" * 400 + "b" * 4]
+    assert pose_weights(faces, 0.5)[:400].sum() == pytest.approx(100 / 101)
+    assert pose_weights(faces, 0.5, person_cap=4)[:400].sum() == pytest.approx(10 / 11)
 
 
 def test_labels_follow_the_mirror_and_the_roll(folder, estimator):

@@ -36,9 +36,13 @@ def face_from_benchmark(benchmark: np.ndarray) -> np.ndarray:
     return FLIP_YZ @ benchmark.T @ _FRONTAL_FACE_IN_BENCHMARK
 
 
+def benchmark_from_face(face: np.ndarray) -> np.ndarray:
+    return _FRONTAL_FACE_IN_BENCHMARK @ face.T @ FLIP_YZ
+
+
 def degrees_from_face(face: np.ndarray, line_of_sight: np.ndarray) -> tuple[float, float, float]:
     """Yaw, pitch and roll of a face frame, as seen along `line_of_sight`, which `aim_at` gives."""
-    return degrees_from_benchmark(_FRONTAL_FACE_IN_BENCHMARK @ face.T @ line_of_sight @ FLIP_YZ)
+    return degrees_from_benchmark(benchmark_from_face(line_of_sight.T @ face))
 
 
 def aim_at(x: float, y: float, z: float) -> np.ndarray:
