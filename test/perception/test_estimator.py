@@ -9,6 +9,7 @@ from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, ROOT, WALL, degrees_betw
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.labelled_clip import estimate_each, read_clip
 from tokenhpe_ros import HeadPoseEstimator, ModelError
 from tokenhpe_ros.dependencies import explained_imports
 from tokenhpe_ros.offline.scene import CAMERA
@@ -65,6 +66,13 @@ def test_the_box_barely_moves_the_pose(estimator, box):
     plain, other = estimator.estimate(PICTURE, [PERSON.box, box], CAMERA)
     assert degrees_between(plain.matrix, other.matrix) < 3
     assert other.position == pytest.approx(plain.position, abs=0.03)
+
+
+def test_a_real_detectors_slip_onto_the_neck_still_gives_the_head(estimator, research_data):
+    slipped = read_clip(research_data("data/biwi_clip"))[82:108]
+    degrees, range_ratio = np.median(estimate_each(slipped, estimator), axis=0)
+    assert degrees < 20
+    assert range_ratio == pytest.approx(1, abs=0.08)
 
 
 def test_without_a_camera_there_is_no_position(estimator):

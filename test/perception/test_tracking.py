@@ -3,8 +3,8 @@ import re
 import numpy as np
 import pytest
 from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between, panned
-from scipy.spatial.transform import Rotation
 
+from benchmarks.labelled_clip import read_clip
 from benchmarks.steadiness import FACE_AT_1_M_PX, jitter, step_share, watch
 from tokenhpe_ros.offline.scene import CAMERA, compose, placements_at
 from tokenhpe_ros.perception.boxes import Detection, moved
@@ -78,19 +78,33 @@ def test_faces_are_followed_from_one_detection(player):
 
 
 def test_a_real_head_is_followed_to_wide_angles_and_never_far_off(estimator, research_data):
-    folder = research_data("data/biwi_clip")
-    rows = [line.split(",") for line in (folder / "labels.csv").read_text().splitlines()[1:]]
     player, yaws, followed = Player(estimator), [], []
-    for number, (name, *cells) in enumerate(rows):
-        boxes = [tuple(float(c or "nan") for c in cells[:4])] if number % 6 == 0 else []
-        heads = player.show(read_image(folder / name), boxes)
+    for number, frame in enumerate(read_clip(research_data("data/biwi_clip"))):
+        heads = player.show(read_image(frame.image), [frame.box] * (number % 6 == 0))
         yaws += [head.yaw_pitch_roll[0] for head in heads]
-        true = Rotation.from_quat(list(map(float, cells[7:]))).as_matrix()
+        true = frame.rotation.as_matrix()
         assert all(degrees_between(head.pose.rotation, true) < 30 for head in heads)
-        if degrees_from_face(true, np.eye(3))[1] < 50:  # the model card's range
+        if degrees_from_face(true, np.eye(3))[1] < 60:  # the model card's range
             followed.append(len(heads))
     assert np.mean(followed) > 0.97
     assert max(map(abs, yaws)) > 40
+
+
+@pytest.mark.parametrize("stray_px", [(0, 110), (-120, 0), (70, 70)])
+def test_a_stray_box_does_not_lose_a_followed_face(player, stray_px):
+    [before] = player.show(PICTURE, [PERSON.box], times=3)
+    for _ in range(3):
+        [head] = player.show(PICTURE, [moved(PERSON.box, *stray_px)])
+        assert head.id == before.id
+        assert head.estimate.box == pytest.approx(before.estimate.box, abs=5)
+
+
+def test_a_box_corrects_a_track_whose_face_has_jumped(player):
+    first = player.ids(PICTURE, [PERSON.box], times=3)
+    jumped = PERSON._replace(x_px=PERSON.x_px + 110)
+    [head] = player.show(compose([jumped]), [jumped.box])
+    assert [head.id] == first
+    assert head.estimate.box == pytest.approx(jumped.box, abs=15)
 
 
 def test_two_boxes_on_one_face_give_one_head(player):

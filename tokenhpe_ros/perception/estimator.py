@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tokenhpe_ros.perception.boxes import centre_and_size, check_count, separation
+from tokenhpe_ros.perception.boxes import centre_and_size, check_count, moved, separation
 from tokenhpe_ros.perception.camera import Camera
 from tokenhpe_ros.perception.crop import Box, BoxError, View, check_box, cut_crop, view_of
 from tokenhpe_ros.perception.head_pose import EYE_SPAN_M, HeadPose, decode
@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 _WELL_FRAMED_SIZE = 0.64, 1.25  # the face's size over the box's
 _WELL_FRAMED_SEPARATION = 0.25
 _WORTH_ANOTHER_LOOK = 0.2  # confidence
+# Detectors slip onto the neck of a head that tips back, so an unsure model tries above the box.
+_UNSURE_DEG = 20.0
+_FURTHEST_STRAY = 0.8  # separation; a face further from the box is someone else's
 
 
 class HeadPoseEstimator:
@@ -63,17 +66,29 @@ class HeadPoseEstimator:
         """As `estimate`, for any pixel format, with the cause in place of each missing pose."""
         camera = camera and camera.resized(frame.width, frame.height)
         results = self._look(frame, boxes, camera)
-        if self.spec.architecture.face_outputs:
-            again = {
-                index: pose.box
-                for index, pose in enumerate(results)
-                if isinstance(pose, HeadPose) and _needs_another_look(pose, boxes[index])
-            }
-            better = self._look(frame, list(again.values()), camera)
-            for index, result in zip(again, better, strict=True):
-                if isinstance(result, HeadPose):
-                    results[index] = result
-        return results
+        if not self.spec.architecture.face_outputs:
+            return results
+        poses = {
+            index: pose
+            for index, pose in enumerate(results)
+            if isinstance(pose, HeadPose) and pose.confidence > _WORTH_ANOTHER_LOOK
+        }
+        own = {i: pose.box for i, pose in poses.items() if not _is_well_framed(pose, boxes[i])}
+        poses |= self._look_again(frame, own, camera)
+        unsure = [index for index, pose in poses.items() if pose.rotation_error_deg > _UNSURE_DEG]
+        above = self._look_again(frame, {i: _raised(boxes[i]) for i in unsure}, camera)
+        found = self._look_again(frame, {i: pose.box for i, pose in above.items()}, camera)
+        for index, pose in found.items():
+            is_near = separation(pose.box, boxes[index]) < _FURTHEST_STRAY
+            if is_near and pose.is_clearly_surer_than(poses[index]):
+                poses[index] = pose
+        return [poses.get(index, result) for index, result in enumerate(results)]
+
+    def _look_again(
+        self, frame: Frame, boxes: dict[int, Box], camera: Camera | None
+    ) -> dict[int, HeadPose]:
+        results = zip(boxes, self._look(frame, list(boxes.values()), camera), strict=True)
+        return {index: result for index, result in results if isinstance(result, HeadPose)}
 
     def _look(
         self, frame: Frame, boxes: Sequence[Box], camera: Camera | None
@@ -107,9 +122,13 @@ class HeadPoseEstimator:
             return error
 
 
-def _needs_another_look(pose: HeadPose, box: Box) -> bool:
+def _raised(box: Box) -> Box:
+    return moved(box, 0, (box[1] - box[3]) / 2)
+
+
+def _is_well_framed(pose: HeadPose, box: Box) -> bool:
     least, most = _WELL_FRAMED_SIZE
-    return pose.confidence > _WORTH_ANOTHER_LOOK and not (
+    return (
         least < centre_and_size(pose.box)[2] / centre_and_size(box)[2] < most
         and separation(pose.box, box) < _WELL_FRAMED_SEPARATION
     )

@@ -23,6 +23,7 @@ SIDEWAYS_ERROR_M = 0.005
 PLAIN_ROTATION_ERROR_RAD = math.radians(6)  # for a model that predicts no covariance
 
 _IDENTITY = np.eye(3)
+_CLEARLY_SURER = 0.7  # two fair looks at one face differ by less
 _LEAST_SIZE = 0.02  # in crop sides; on a wall the network may predict any size, even below zero
 
 
@@ -52,6 +53,9 @@ class HeadPose:
     def rotation_error_deg(self) -> float:
         """The RMS error that the covariance predicts."""
         return math.degrees(math.sqrt(self.covariance[3:, 3:].trace()))
+
+    def is_clearly_surer_than(self, other: HeadPose) -> bool:
+        return self.rotation_error_deg < _CLEARLY_SURER * other.rotation_error_deg
 
 
 def position_covariance(position: np.ndarray, range_error_share: float) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from tokenhpe_ros.perception.attention import HEAD_SIZE_M, ROBOT, Attention, Target, likelihoods
 from tokenhpe_ros.perception.boxes import Detection, centre_and_size
 from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.crop import BoxError, check_box
+from tokenhpe_ros.perception.crop import Box, BoxError, check_box
 from tokenhpe_ros.perception.depth import Depth, depth_error_m
 from tokenhpe_ros.perception.estimator import HeadPoseEstimator
 from tokenhpe_ros.perception.head_pose import HeadPose, position_covariance
@@ -131,21 +131,13 @@ class Pipeline:
 
         looking = time.perf_counter()
         try:
-            results = self.estimator.estimate_frame(frame, list(looks.values()), camera)
+            results = self.estimator.estimate_frame(frame, [box for _, box in looks], camera)
         except Exception:
             self.tracker.update(stamp_s, {})  # or the boxes that caused it would be tried again
             raise
         estimated = time.perf_counter()
 
-        poses = {}
-        for track, result in zip(looks, results, strict=True):
-            if isinstance(result, HeadPose) and result.confidence >= self.settings.min_confidence:
-                if (error_deg := result.rotation_error_deg) <= self.settings.max_rotation_error_deg:
-                    poses[track] = result
-                else:  # a pose and a TF frame have no covariance to warn with
-                    self.on_drop("unsure rotation", f"it may be {error_deg:.0f} degrees off")
-            elif track.hint is not None:  # a followed face that has gone is no fault
-                self._drop_box(result)
+        poses = self._sure_poses(looks, results)
         seen = self.tracker.update(stamp_s, {track: pose.box for track, pose in poses.items()})
         self._people = {t: self._people.get(t) or _Person() for t in self.tracker.tracks}
         heads = [
@@ -162,6 +154,21 @@ class Pipeline:
             "track": time.perf_counter() - estimated + looking - started,
         }
         return heads
+
+    def _sure_poses(
+        self, looks: list[tuple[Track, Box]], results: list[HeadPose | BoxError]
+    ) -> dict[Track, HeadPose]:
+        poses: dict[Track, HeadPose] = {}
+        for (track, box), result in zip(looks, results, strict=True):
+            if isinstance(result, BoxError) or result.confidence < self.settings.min_confidence:
+                if box is track.hint:  # a followed face that has gone is no fault
+                    self._drop_box(result)
+            elif (error_deg := result.rotation_error_deg) > self.settings.max_rotation_error_deg:
+                # A pose and a TF frame have no covariance to warn with.
+                self.on_drop("unsure rotation", f"it may be {error_deg:.0f} degrees off")
+            elif track not in poses or result.is_clearly_surer_than(poses[track]):
+                poses[track] = result
+        return poses
 
     def _drop_box(self, result: HeadPose | BoxError) -> None:
         if isinstance(result, BoxError):

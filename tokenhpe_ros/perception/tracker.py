@@ -117,14 +117,16 @@ class Tracker:
         pairs = zip(*linear_sum_assignment(cost), strict=True)
         return {int(i): self.tracks[j] for i, j in pairs if cost[i, j] < _MATCH_DISTANCE}
 
-    def where_to_look(self, stamp_s: float, follow: bool) -> dict[Track, Box]:
-        """Tracks that are left out count as missed in this image."""
-        looks = {}
+    def where_to_look(self, stamp_s: float, follow: bool) -> list[tuple[Track, Box]]:
+        """A track's hint comes before its own box. One that is left out counts as missed."""
+        looks = []
         for track in self.tracks:
             if track.hint is not None:
-                looks[track] = track.hint
-            elif follow and stamp_s - track.detected_s <= self.settings.follow_s:
-                looks[track] = track.box_at(stamp_s)
+                looks.append((track, track.hint))
+            # A hint may have strayed to a neck or a hand, so a face in view is looked at too.
+            is_wanted = track.hint is None or (track.history and not track.missed)
+            if follow and is_wanted and stamp_s - track.detected_s <= self.settings.follow_s:
+                looks.append((track, track.box_at(stamp_s)))
         return looks
 
     def update(self, stamp_s: float, found: dict[Track, Box]) -> list[Track]:
