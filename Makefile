@@ -26,7 +26,7 @@ weights: $(VENV)/.dev $(DATA)/reposed/labels.csv
 	    --root $(DATA)/faces --set data.reposed_root=$(DATA)/reposed; \
 	done
 	set -e; for regions in 11 9; do \
-	  $(PY) -m training release runs/compact_$$regions/last.safetensors \
+	  $(PY) -m training release runs/compact_$$regions/average.safetensors \
 	    --out models/tokenhpe_$$regions.safetensors \
 	    --calibration-root $(DATA)/faces --root $(DATA)/AFLW2000_dev; \
 	done

@@ -57,6 +57,8 @@ class Schedule(_Section):
     warmup_steps: int = Field(default=100, ge=0)
     tenfold_drops: tuple[int, ...] | None = None  # epochs; None decays linearly
     last_rate_share: float = Field(default=0.0, ge=0, le=1)  # where a linear decay ends
+    # average.safetensors is the mean of the weights after this epoch and each later one.
+    average_from: int | None = Field(default=None, ge=1)
     clip_norm: float | None = Field(default=1.0, gt=0)
 
 

@@ -14,7 +14,7 @@ import yaml
 from torch.utils.tensorboard import SummaryWriter
 
 from tokenhpe_ros.files import written_atomically
-from tokenhpe_ros.model import TokenHPE, save_checkpoint
+from tokenhpe_ros.model import TokenHPE, load_checkpoint, save_checkpoint
 from training.config import Config, make_config, read_settings
 from training.optimiser import Optimiser
 
@@ -29,6 +29,7 @@ class RunFolder(ExitStack):
         """Of several processes, one `writes`; all read."""
         super().__init__()
         self.path, self.writes, self.step = path, writes, 0
+        self._schedule = config.schedule
         self._state_file = path / "state.pt"
         self._errors_deg: list[float | None] = []  # on the validation faces, per epoch
         self._tokens: list[torch.Tensor] = []  # at the start, then per epoch
@@ -82,11 +83,23 @@ class RunFolder(ExitStack):
         save_checkpoint(model, self.path / "last.safetensors")
         if error_deg == self._best_error_deg():  # with no validation, both are None
             save_checkpoint(model, self.path / "best.safetensors")
+        self._average(model, epoch=len(self._errors_deg))
         with written_atomically(self.path / TOKENS_FILE) as partial:
             np.save(partial, torch.stack(self._tokens).numpy())
         if error_deg is not None:
             self.log({"validation/geodesic_deg": error_deg})
             log.info("Epoch %d: %.2f deg on held-out people", len(self._errors_deg), error_deg)
+
+    def _average(self, model: TokenHPE, epoch: int) -> None:
+        """Each epoch has its own file, so one that is repeated after a kill still counts once."""
+        if self._schedule.average_from is None:
+            return
+        first = min(self._schedule.average_from, self._schedule.epochs)
+        if epoch >= first:
+            files = [self.path / f"epoch_{n}.safetensors" for n in range(first, epoch + 1)]
+            save_checkpoint(model, files[-1])
+            if epoch == self._schedule.epochs:
+                save_checkpoint(averaged(files), self.path / "average.safetensors")
 
     def save(self, model: TokenHPE, optimiser: Optimiser) -> None:
         if not self.writes:
@@ -111,6 +124,16 @@ class RunFolder(ExitStack):
             "steps": self.step,
             "validation_geodesic_deg": self._best_error_deg(),
         }
+
+
+def averaged(checkpoints: list[Path]) -> TokenHPE:
+    model = load_checkpoint(checkpoints[0])
+    total = {name: tensor.double() for name, tensor in model.state_dict().items()}
+    for path in checkpoints[1:]:
+        for name, tensor in load_checkpoint(path).state_dict().items():
+            total[name] += tensor
+    model.load_state_dict({name: tensor / len(checkpoints) for name, tensor in total.items()})
+    return model
 
 
 def _check_same(saved: Config, given: Config, path: Path) -> None:

@@ -65,6 +65,15 @@ def test_nine_regions_start_close_to_the_eleven_that_they_come_from(estimator):
     assert degrees_between(nine[0, 4].detach().numpy(), eleven[0, 5]) < 3
 
 
+def test_the_last_epochs_are_averaged(capsys, faces, tmp_path):
+    options = "schedule.average_from=2", "--epochs", 3, "--root", faces, "--out", tmp_path
+    command(capsys, "train", *TINY, *options)
+    second, third = (weights(path) for path in sorted(tmp_path.glob("epoch_*")))
+    assert torch.equal(third, weights(tmp_path / "last.safetensors"))
+    assert not torch.equal(second, third)
+    assert torch.allclose(weights(tmp_path / "average.safetensors"), (second + third) / 2)
+
+
 def test_the_papers_schedule_drops_tenfold_twice():
     schedule = make_config(read_settings("tokenhpe_e")).schedule
     rates = [learning_rate(schedule, epoch * 10, 10) for epoch in (29, 30, 60)]
