@@ -42,11 +42,6 @@ def mae_on_aflw2000(research_data, request):
     return evaluate(HeadPoseEstimator(regions=request.param), faces)["mae"]
 
 
-def test_the_mae_is_at_most_4_1(mae_on_aflw2000):
-    assert mae_on_aflw2000 <= 4.1
-
-
-@pytest.mark.xfail(strict=True, reason="the shipped weights miss this target; see the model card")
 def test_the_mae_is_at_most_3_5(mae_on_aflw2000):
     assert mae_on_aflw2000 <= 3.5
 

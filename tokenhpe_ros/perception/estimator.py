@@ -19,7 +19,7 @@ from tokenhpe_ros.runtime import MAX_BATCH, load_runtime
 log = logging.getLogger(__name__)
 
 # The model looks again, through its own box, at a face that the given box framed this badly.
-_WELL_FRAMED_SIZE = 0.64, 1.25  # the face's size over the box's
+_WELL_FRAMED_SIZE = 0.64, 1.15  # the face's size over the box's
 _WELL_FRAMED_SEPARATION = 0.25
 _WORTH_ANOTHER_LOOK = 0.2  # confidence
 # Detectors slip onto the neck of a head that tips back, so an unsure model tries above the box.
