@@ -83,14 +83,16 @@ def test_attention_ranks_targets_and_attending_ends_with_the_input(rig):
     assert rig.spin(10, until=lambda: not rig.received["~/attending"][-1].data)
 
 
-def test_boxes_in_the_networks_resolution_are_rescaled_and_the_crop_is_shown(make_rig):
+def test_boxes_in_the_networks_resolution_are_rescaled_and_the_crop_is_shown(make_rig, estimator):
     rig = make_rig("~/debug_image")
     rig.start(boxes_width=320, boxes_height=320)
     box = tuple(np.multiply(PERSON.box, (1 / 2, 2 / 3) * 2))
     rig.warm_up(PICTURE, [box], topic="~/debug_image")
     picture = Frame.from_message(rig.answer(rig.send(PICTURE, [box]), "~/debug_image")).bgr()
     _, columns = np.nonzero((picture != PICTURE).any(2)[260:280])  # below the axes
-    assert (columns.min(), columns.max()) == pytest.approx((265, 375), abs=12)
+    half_px = estimator.spec.crop.scale * PERSON.size_px / 2
+    edges_px = PERSON.x_px - half_px, PERSON.x_px + half_px
+    assert (columns.min(), columns.max()) == pytest.approx(edges_px, abs=12)
 
 
 def test_an_aligned_depth_image_measures_the_range(running):
