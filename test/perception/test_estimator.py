@@ -36,14 +36,10 @@ def test_a_portrait_gives_a_frontal_pose_with_a_covariance(regions):
     assert np.linalg.eigvalsh(pose.covariance).min() > 0
 
 
-@pytest.fixture(scope="module", params=[9, 11])
-def mae_on_aflw2000(research_data, request):
+@pytest.mark.parametrize("regions", [9, 11])
+def test_the_mae_is_at_most_3_5(research_data, regions):
     faces = load_dataset("aflw2000", research_data("data/AFLW2000_dev"))
-    return evaluate(HeadPoseEstimator(regions=request.param), faces)["mae"]
-
-
-def test_the_mae_is_at_most_3_5(mae_on_aflw2000):
-    assert mae_on_aflw2000 <= 3.5
+    assert evaluate(HeadPoseEstimator(regions=regions), faces)["mae"] <= 3.5
 
 
 @pytest.mark.parametrize(

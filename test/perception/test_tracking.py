@@ -11,7 +11,6 @@ from tokenhpe_ros.perception.boxes import Detection, moved
 from tokenhpe_ros.perception.depth import Depth
 from tokenhpe_ros.perception.pipeline import Pipeline, Surroundings
 from tokenhpe_ros.perception.pixels import Frame
-from tokenhpe_ros.perception.rotations import degrees_from_face
 from tokenhpe_ros.perception.settings import Settings
 from tokenhpe_ros.perception.transform import Transform
 from training.data import read_image
@@ -84,8 +83,7 @@ def test_a_real_head_is_followed_to_wide_angles_and_never_far_off(estimator, res
         yaws += [head.yaw_pitch_roll[0] for head in heads]
         true = frame.rotation.as_matrix()
         assert all(degrees_between(head.pose.rotation, true) < 30 for head in heads)
-        if degrees_from_face(true, np.eye(3))[1] < 60:  # the model card's range
-            followed.append(len(heads))
+        followed.append(len(heads))
     assert np.mean(followed) > 0.97
     assert max(map(abs, yaws)) > 40
 
