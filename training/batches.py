@@ -27,6 +27,7 @@ class Batch(NamedTuple):
     geometry: Tensor
     has_geometry: Tensor
     is_face: Tensor
+    is_mirrored: Tensor
 
     @classmethod
     def of(cls, samples: list[Sample]) -> Batch:
@@ -54,10 +55,12 @@ class Batches(Dataset[Batch]):
     """Item `step` is this process's part of that step's batch."""
 
     def __init__(self, config: Config, rank: int = 0, processes: int = 1) -> None:
-        if config.schedule.batch % processes:
-            raise ValueError(f"{processes} processes do not divide batch {config.schedule.batch}")
+        batch, self._views = config.schedule.batch, 2 if config.agreement_weight else 1
+        if batch % (processes * self._views):
+            pairs = " into the pairs that agreement_weight needs" if self._views > 1 else ""
+            raise ValueError(f"{processes} processes do not divide batch {batch}{pairs}")
         self._config, self._spec = config, config.spec
-        self._slots = range(rank, config.schedule.batch, processes)
+        self._slots = [slot for slot in range(batch) if slot // self._views % processes == rank]
         data = config.data
         faces = load_dataset(data.dataset, data.root).faces
         held_out = held_out_people(faces, data.validation_share)
@@ -73,7 +76,7 @@ class Batches(Dataset[Batch]):
                 data.reposed_share * pose_weights(reposed, data.balance, data.person_cap),
             )
         epoch_faces = config.schedule.epoch_faces or len(self.faces)
-        self.steps_per_epoch = math.ceil(epoch_faces / config.schedule.batch)
+        self.steps_per_epoch = math.ceil(epoch_faces / batch)
         self._order: tuple[int, np.ndarray] = -1, np.empty(0)
 
     def __len__(self) -> int:
@@ -82,7 +85,7 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         config = self._config
         epoch, step_in_epoch = divmod(step, self.steps_per_epoch)
-        indices = self._epoch_order(epoch)[step_in_epoch]
+        indices = self._epoch_order(epoch)[step_in_epoch].repeat(self._views)
         samples = []
         for slot in self._slots:
             face, rng = self.faces[indices[slot]], np.random.default_rng([config.seed, step, slot])
@@ -96,7 +99,7 @@ class Batches(Dataset[Batch]):
         """Systematic sampling: each face as often as its weight says, to within one."""
         if self._order[0] != epoch:
             rng = np.random.default_rng([self._config.seed, epoch, 1 << 30])
-            count = self.steps_per_epoch * self._config.schedule.batch
+            count = self.steps_per_epoch * self._config.schedule.batch // self._views
             shuffled = rng.permutation(len(self.faces))
             edges = np.cumsum(self._weights[shuffled])[:-1]
             drawn = shuffled[np.searchsorted(edges, (np.arange(count) + rng.random()) / count)]

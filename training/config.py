@@ -69,6 +69,8 @@ class Config(_Section):
     augment: Augment = Augment()
     schedule: Schedule = Schedule()
     prediction_weight: float = Field(default=0.65, gt=0, le=1)  # the paper's gamma; 1 is unguided
+    # Above 0, each face is drawn twice a batch, and its two errors are pulled together.
+    agreement_weight: float = Field(default=0.0, ge=0)
     pretrained: bool = True
     init: Path | None = None
     frozen: tuple[str, ...] = ()  # modules that keep their first weights

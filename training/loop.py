@@ -144,7 +144,7 @@ def _run_steps(
         images = model.normalise(batch.crop)
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             output = forward(images)
-        terms = losses(output, batch, config.prediction_weight)
+        terms = losses(output, batch, config.prediction_weight, config.agreement_weight)
         model.zero_grad()
         terms["total"].backward()
         clip_norm = config.schedule.clip_norm or math.inf

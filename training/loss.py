@@ -29,7 +29,20 @@ def _mean_where(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
-def losses(output: Output, batch: Batch, prediction_weight: float) -> dict[str, Tensor]:
+def disagreement(predicted: Tensor, batch: Batch) -> Tensor:
+    """Radians between the errors of rows 0 and 1, 2 and 3...: each pair is two views of a face.
+
+    About the head's own axes, a label's mistake is the same in both views, and cancels.
+    """
+    _, error = rotation_error(predicted.mT, batch.rotation.mT)
+    error = torch.where(batch.is_mirrored[:, None], error * error.new_tensor([1, -1, -1]), error)
+    apart = (error[::2] - error[1::2]).norm(dim=1)
+    return _mean_where(apart, batch.is_face[::2] & batch.is_face[1::2])
+
+
+def losses(
+    output: Output, batch: Batch, prediction_weight: float, agreement_weight: float = 0.0
+) -> dict[str, Tensor]:
     """Each term by name, and their weighted sum as `total`."""
     angle, error = rotation_error(output.rotation, batch.rotation)
     own_token = output.region_rotations[torch.arange(len(angle)), batch.region]
@@ -37,6 +50,8 @@ def losses(output: Output, batch: Batch, prediction_weight: float) -> dict[str, 
         "prediction": _mean_where(angle, batch.is_face),
         "orientation": _mean_where(rotation_error(own_token, batch.rotation)[0], batch.is_face),
     }
+    if agreement_weight:
+        terms["agreement"] = disagreement(output.rotation, batch)
     if output.geometry is not None:
         assert output.covariance is not None and output.face_logit is not None
         miss = (output.geometry - batch.geometry).abs().mean(1)
@@ -51,4 +66,5 @@ def losses(output: Output, batch: Batch, prediction_weight: float) -> dict[str, 
             output.face_logit, batch.is_face.float()
         )
     weights = {"prediction": prediction_weight, "orientation": 1 - prediction_weight, **WEIGHTS}
+    weights["agreement"] = agreement_weight
     return {"total": torch.stack([weights[name] * terms[name] for name in terms]).sum(), **terms}

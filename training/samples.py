@@ -33,6 +33,7 @@ class Sample(NamedTuple):
     geometry: np.ndarray = np.zeros(7)  # as the model's output
     has_geometry: bool = False
     is_face: bool = False
+    is_mirrored: bool = False
 
 
 def face_sample(face: Face, spec: ModelSpec, augment: Augment | None, rng: Generator) -> Sample:
@@ -57,7 +58,8 @@ def face_sample(face: Face, spec: ModelSpec, augment: Augment | None, rng: Gener
 
     head = rotations.face_from_benchmark(rotation)
     yaw, pitch, _ = rotations.degrees_from_benchmark(rotation)
-    sample = Sample(crop, rotation, region_of(yaw, pitch, spec.architecture.tokens), is_face=True)
+    region = region_of(yaw, pitch, spec.architecture.tokens)
+    sample = Sample(crop, rotation, region, is_face=True, is_mirrored=np.linalg.det(to_image) < 0)
     eyes = None
     if eyes_px is not None:
         eyes = np.linalg.solve(to_image, (*eyes_px[:2], 1.0))
