@@ -39,6 +39,7 @@ class Architecture:
 
     backbone: str | None = "resnet18.a1_in1k"  # a timm CNN or ViT; None takes raw patches
     backbone_stage: int = 3  # which of a CNN's feature maps to use
+    backbone_inner_share: float = 1.0  # of the channels inside a ResNet's basic blocks
     patch_size: int = 1  # cells of that map, or pixels of the image, per visual token
     positions: Positions = "sine"
     regions: int = 11  # 0 leaves one plain token
@@ -58,6 +59,7 @@ class Architecture:
         _require_choice("activation", self.activation, get_args(Activation))
         _require_range("dropout", self.dropout, 0.0, 0.9)
         _require_range("backbone_stage", self.backbone_stage, 0, 7)
+        _require_range("backbone_inner_share", self.backbone_inner_share, 0.05, 1.0)
         for name in ("patch_size", "depth", "heads"):
             _require_range(name, getattr(self, name), 1, 64)
         for name in ("width", "head_width", "mlp_width"):

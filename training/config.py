@@ -73,6 +73,7 @@ class Config(_Section):
     agreement_weight: float = Field(default=0.0, ge=0)
     pretrained: bool = True
     init: Path | None = None
+    teacher: Path | None = None  # a checkpoint to imitate, beside the labels
     frozen: tuple[str, ...] = ()  # modules that keep their first weights
     seed: int = Field(default=0, ge=0)
     mixed_precision: bool = True

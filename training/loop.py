@@ -21,9 +21,10 @@ from tqdm import tqdm
 from tokenhpe_ros.model import TokenHPE
 from training.batches import Batch, Batches
 from training.config import Config
-from training.loss import losses, rotation_error
+from training.loss import losses, rotation_error, weighted_sum
 from training.optimiser import Optimiser, learning_rate
 from training.run_folder import RunFolder
+from training.teacher import Teacher
 from training.transfer import start_from
 
 log = logging.getLogger(__name__)
@@ -122,6 +123,7 @@ def _run_steps(
     """Returns the share of the steps' time that went on waiting for data."""
     device = model.orientation_tokens.device
     bfloat16 = config.mixed_precision and _has_fast_bfloat16(device)
+    teacher = Teacher(config.teacher, model) if config.teacher else None
     forward: Any = DistributedDataParallel(model) if distributed.is_initialized() else model
     if machine.compile:
         torch.compiler.reset()  # or a sweep would exhaust the number of recompilations
@@ -144,7 +146,10 @@ def _run_steps(
         images = model.normalise(batch.crop)
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             output = forward(images)
-        terms = losses(output, batch, config.prediction_weight, config.agreement_weight)
+        terms = losses(output, batch, config)
+        if teacher:
+            terms |= teacher.losses(output, batch)
+        terms["total"] = weighted_sum(terms, config)
         model.zero_grad()
         terms["total"].backward()
         clip_norm = config.schedule.clip_norm or math.inf

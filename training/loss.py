@@ -8,9 +8,11 @@ from torch.nn import functional
 
 from tokenhpe_ros.model import Output
 from training.batches import Batch
+from training.config import Config
 
 # Small beside the rotation's loss, which is about 0.1 rad.
-WEIGHTS = {"geometry": 1.0, "covariance": 0.01, "confidence": 0.1}
+_FACE_WEIGHTS = {"geometry": 1.0, "covariance": 0.01, "confidence": 0.1}
+_TEACHER_WEIGHTS = {"taught_rotation": 2.0, "taught_tokens": 0.5}
 _STUDENT_DEGREES_OF_FREEDOM = 5  # pose errors have heavy tails
 
 
@@ -25,7 +27,7 @@ def rotation_error(predicted: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
     return angle, axis * (angle / sine)[:, None]
 
 
-def _mean_where(values: Tensor, mask: Tensor) -> Tensor:
+def mean_where(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
@@ -37,20 +39,18 @@ def disagreement(predicted: Tensor, batch: Batch) -> Tensor:
     _, error = rotation_error(predicted.mT, batch.rotation.mT)
     error = torch.where(batch.is_mirrored[:, None], error * error.new_tensor([1, -1, -1]), error)
     apart = (error[::2] - error[1::2]).norm(dim=1)
-    return _mean_where(apart, batch.is_face[::2] & batch.is_face[1::2])
+    return mean_where(apart, batch.is_face[::2] & batch.is_face[1::2])
 
 
-def losses(
-    output: Output, batch: Batch, prediction_weight: float, agreement_weight: float = 0.0
-) -> dict[str, Tensor]:
-    """Each term by name, and their weighted sum as `total`."""
+def losses(output: Output, batch: Batch, config: Config) -> dict[str, Tensor]:
+    """Each term that the labels give, by name."""
     angle, error = rotation_error(output.rotation, batch.rotation)
     own_token = output.region_rotations[torch.arange(len(angle)), batch.region]
     terms = {
-        "prediction": _mean_where(angle, batch.is_face),
-        "orientation": _mean_where(rotation_error(own_token, batch.rotation)[0], batch.is_face),
+        "prediction": mean_where(angle, batch.is_face),
+        "orientation": mean_where(rotation_error(own_token, batch.rotation)[0], batch.is_face),
     }
-    if agreement_weight:
+    if config.agreement_weight:
         terms["agreement"] = disagreement(output.rotation, batch)
     if output.geometry is not None:
         assert output.covariance is not None and output.face_logit is not None
@@ -60,11 +60,20 @@ def losses(
         distance = (error * torch.linalg.solve(output.covariance, error)).sum(1)
         nu = _STUDENT_DEGREES_OF_FREEDOM
         surprise = (output.covariance.logdet() + (nu + 3) * torch.log1p(distance / nu)) / 2
-        terms["geometry"] = _mean_where(miss, batch.has_geometry)
-        terms["covariance"] = _mean_where(surprise, batch.is_face)
+        terms["geometry"] = mean_where(miss, batch.has_geometry)
+        terms["covariance"] = mean_where(surprise, batch.is_face)
         terms["confidence"] = functional.binary_cross_entropy_with_logits(
             output.face_logit, batch.is_face.float()
         )
-    weights = {"prediction": prediction_weight, "orientation": 1 - prediction_weight, **WEIGHTS}
-    weights["agreement"] = agreement_weight
-    return {"total": torch.stack([weights[name] * terms[name] for name in terms]).sum(), **terms}
+    return terms
+
+
+def weighted_sum(terms: dict[str, Tensor], config: Config) -> Tensor:
+    weights = {
+        "prediction": config.prediction_weight,
+        "orientation": 1 - config.prediction_weight,
+        "agreement": config.agreement_weight,
+        **_FACE_WEIGHTS,
+        **_TEACHER_WEIGHTS,
+    }
+    return torch.stack([weights[name] * term for name, term in terms.items()]).sum()

@@ -138,7 +138,7 @@ def averaged(checkpoints: list[Path]) -> TokenHPE:
 
 def _check_same(saved: Config, given: Config, path: Path) -> None:
     # The data may have moved with the run, to another machine.
-    movable: Any = {"data": {"root", "reposed_root"}, "init": True}
+    movable: Any = {"data": {"root", "reposed_root"}, "init": True, "teacher": True}
     before, now = saved.model_dump(exclude=movable), given.model_dump(exclude=movable)
     if changed := [name for name in now if now[name] != before[name]]:
         raise ValueError(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tokenhpe_ros.model import TokenHPE, load_checkpoint
+from tokenhpe_ros.model.thinning import thin
 from tokenhpe_ros.perception.regions import REGIONS
 
 log = logging.getLogger(__name__)
@@ -17,6 +18,9 @@ log = logging.getLogger(__name__)
 def start_from(model: TokenHPE, checkpoint: Path) -> None:
     """Copies every tensor that fits."""
     source = load_checkpoint(checkpoint)
+    inner_share = model.spec.architecture.backbone_inner_share
+    if inner_share < source.spec.architecture.backbone_inner_share:
+        thin(source, inner_share)
     own, given = model.state_dict(), source.state_dict()
     if (source.spec.architecture.regions, model.spec.architecture.regions) == (11, 9):
         given |= _without_the_half_turns(given)

@@ -9,6 +9,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
+from tokenhpe_ros.model.thinning import thin
 from tokenhpe_ros.spec import Architecture, CropSpec
 
 
@@ -72,6 +73,8 @@ class VisualTokens(nn.Module):
         self.backbone = (
             _create_backbone(architecture, crop, pretrained) if architecture.backbone else None
         )
+        if architecture.backbone_inner_share < 1:
+            thin(self, architecture.backbone_inner_share)
         with torch.no_grad():
             blank = torch.zeros(1, crop.channels, crop.size_px, crop.size_px)
             _, channels, cells, _ = self.eval().features(blank).shape
