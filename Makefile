@@ -1,6 +1,7 @@
 VENV ?= .venv
 PY := $(VENV)/bin/python
 DATA ?= data
+TRAIN := $(PY) -m training train --root $(DATA)/faces --set data.reposed_root=$(DATA)/reposed
 
 .PHONY: demo test lint weights
 
@@ -21,10 +22,10 @@ $(VENV)/.%: setup.py tools/make_venv.sh tools/ros_wheels.py
 
 # Both shipped checkpoints, from $(DATA)/faces and $(DATA)/AFLW2000_dev. Resumes if interrupted.
 weights: $(VENV)/.dev $(DATA)/reposed/labels.csv
-	set -e; for stage in start middle 11 9; do \
-	  $(PY) -m training train --config compact_$$stage \
-	    --root $(DATA)/faces --set data.reposed_root=$(DATA)/reposed; \
-	done
+	set -e; for stage in start middle late agree; do $(TRAIN) --config compact_$$stage; done
+	$(PY) -m training average runs/compact_late/average.safetensors \
+	  runs/compact_agree/average.safetensors --out runs/teacher.safetensors
+	set -e; for regions in 11 9; do $(TRAIN) --config compact_$$regions; done
 	set -e; for regions in 11 9; do \
 	  $(PY) -m training release runs/compact_$$regions/average.safetensors \
 	    --out models/tokenhpe_$$regions.safetensors \

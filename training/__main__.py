@@ -90,6 +90,18 @@ def _visualize(arguments: argparse.Namespace) -> Result:
     return paths, "\n".join(paths)
 
 
+def _average(arguments: argparse.Namespace) -> Result:
+    from tokenhpe_ros.model import save_checkpoint
+    from training.run_folder import averaged
+
+    if arguments.out.suffix != ".safetensors":
+        raise ValueError(f"--out is {arguments.out}; it must end in .safetensors")
+    if arguments.out.resolve() in map(Path.resolve, arguments.checkpoints):
+        raise ValueError(f"--out would overwrite the input {arguments.out}")
+    save_checkpoint(averaged(arguments.checkpoints), arguments.out)
+    return {"checkpoint": str(arguments.out)}, f"checkpoint: {arguments.out}"
+
+
 def _release(arguments: argparse.Namespace) -> Result:
     from training.release import release
 
@@ -151,6 +163,10 @@ def _parser() -> argparse.ArgumentParser:
     visualize.add_argument("--model", type=_checkpoint, default="11", help="a path, or 9 or 11")
     visualize.add_argument("--out", type=Path, default=Path("runs/figures"))
     _add_dataset_arguments(visualize)
+
+    average = command(_average, "Write the mean of checkpoints that grew from the same weights.")
+    average.add_argument("checkpoints", type=Path, nargs="+")
+    average.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
 
     release = command(_release, "Fit the covariance's scale, and write a checkpoint and its ONNX.")
     release.add_argument("checkpoint", type=Path)

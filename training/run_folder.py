@@ -130,7 +130,10 @@ def averaged(checkpoints: list[Path]) -> TokenHPE:
     model = load_checkpoint(checkpoints[0])
     total = {name: tensor.double() for name, tensor in model.state_dict().items()}
     for path in checkpoints[1:]:
-        for name, tensor in load_checkpoint(path).state_dict().items():
+        other = load_checkpoint(path)
+        if (other.spec.architecture, other.spec.crop) != (model.spec.architecture, model.spec.crop):
+            raise ValueError(f"{path} has another architecture or crop than {checkpoints[0]}")
+        for name, tensor in other.state_dict().items():
             total[name] += tensor
     model.load_state_dict({name: tensor / len(checkpoints) for name, tensor in total.items()})
     return model

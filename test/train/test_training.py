@@ -73,6 +73,15 @@ def test_the_last_epochs_are_averaged(capsys, faces, tmp_path):
     assert not torch.equal(second, third)
     assert torch.allclose(weights(tmp_path / "average.safetensors"), (second + third) / 2)
 
+    command(capsys, "average", *tmp_path.glob("epoch_*"), "--out", tmp_path / "mean.safetensors")
+    assert torch.allclose(weights(tmp_path / "mean.safetensors"), (second + third) / 2)
+
+
+def test_models_of_two_shapes_are_not_averaged(capsys, tmp_path):
+    inputs = str(shipped_checkpoint(11)), str(shipped_checkpoint(9))
+    assert main(["average", *inputs, "--out", str(tmp_path / "mean.safetensors")]) == 1
+    assert "another architecture" in capsys.readouterr().err
+
 
 def test_the_papers_schedule_drops_tenfold_twice():
     schedule = make_config(read_settings("tokenhpe_e")).schedule

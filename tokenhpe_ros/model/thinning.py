@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from timm.models.resnet import BasicBlock
 from torch import nn
@@ -10,7 +12,7 @@ from torch import nn
 @torch.no_grad()
 def thin(network: nn.Module, inner_share: float) -> None:
     """Each block keeps its strongest inner channels: `inner_share` of as many as it puts out."""
-    blocks = [module for module in network.modules() if isinstance(module, BasicBlock)]
+    blocks: list[Any] = [part for part in network.modules() if isinstance(part, BasicBlock)]
     if not blocks:
         raise ValueError("backbone_inner_share needs a ResNet of basic blocks, such as resnet18")
     for block in blocks:
