@@ -2,6 +2,7 @@ VENV ?= .venv
 PY := $(VENV)/bin/python
 DATA ?= data
 TRAIN := $(PY) -m training train --root $(DATA)/faces --set data.reposed_root=$(DATA)/reposed
+RELEASE := $(PY) -m training release --calibration-root $(DATA)/faces --root $(DATA)/AFLW2000_dev
 
 .PHONY: demo test lint weights
 
@@ -20,16 +21,15 @@ $(VENV)/.%: setup.py tools/make_venv.sh tools/ros_wheels.py
 	tools/make_venv.sh $(VENV) $*
 	touch $@
 
-# Both shipped checkpoints, from $(DATA)/faces and $(DATA)/AFLW2000_dev. Resumes if interrupted.
+# The shipped checkpoints, from $(DATA)/faces and $(DATA)/AFLW2000_dev. Resumes if interrupted.
 weights: $(VENV)/.dev $(DATA)/reposed/labels.csv
-	set -e; for stage in start middle late agree; do $(TRAIN) --config compact_$$stage; done
+	set -e; for stage in start middle late 11; do $(TRAIN) --config compact_$$stage; done
 	$(PY) -m training average runs/compact_late/average.safetensors \
-	  runs/compact_agree/average.safetensors --out runs/teacher.safetensors
-	set -e; for regions in 11 9; do $(TRAIN) --config compact_$$regions; done
-	set -e; for regions in 11 9; do \
-	  $(PY) -m training release runs/compact_$$regions/average.safetensors \
-	    --out models/tokenhpe_$$regions.safetensors \
-	    --calibration-root $(DATA)/faces --root $(DATA)/AFLW2000_dev; \
+	  runs/compact_11/average.safetensors --out runs/compact_11/blend.safetensors
+	$(RELEASE) runs/compact_11/blend.safetensors --out models/tokenhpe_11.safetensors
+	set -e; for name in 9 fast; do \
+	  $(TRAIN) --config compact_$$name; \
+	  $(RELEASE) runs/compact_$$name/average.safetensors --out models/tokenhpe_$$name.safetensors; \
 	done
 
 $(DATA)/reposed/labels.csv:

@@ -30,12 +30,12 @@ def _scene(faces: int, width: int = 640, height: int = 480) -> Scene:
     return image, [p.box for p in placements], Camera.from_field_of_view(60, width, height)
 
 
-def _stream(scene: Scene, frames: int, rate_hz: float) -> dict[str, float]:
+def _stream(model: str, scene: Scene, frames: int, rate_hz: float) -> dict[str, float]:
     """Every output that a robot would use is subscribed to. Frames are stamped as they are sent."""
     with Rig(["~/heads", "/tf", "~/attending", "/diagnostics"]) as rig:
         ages_s: list[float] = []
         rig.listen("~/pose", lambda pose: ages_s.append(time.time() - seconds(pose.header.stamp)))
-        rig.start()
+        rig.start(model=model)
         rig.warm_up(*scene)
         ages_s.clear()
         started, cpu_s = time.monotonic(), rig.cpu_s()
@@ -63,11 +63,11 @@ def _stream(scene: Scene, frames: int, rate_hz: float) -> dict[str, float]:
         }
 
 
-def start() -> None:
+def start(model: str) -> None:
     def once() -> tuple[float, float]:
         with Rig() as rig:
             scene, started = _scene(1), time.monotonic()
-            rig.start()
+            rig.start(model=model)
             rig.wait(lambda: rig.received["~/pose"], lambda: rig.send(*scene))
             first_s, cpu_s = time.monotonic() - started, rig.cpu_s()
             rig.spin(1)
@@ -79,10 +79,10 @@ def start() -> None:
     show("% of a core while idle", 100 * idle_load.mean())
 
 
-def latency() -> None:
+def latency(model: str) -> None:
     for width, height, rate_hz in ((640, 480, 30), (1920, 1080, 30), (3840, 2160, 10)):
         for faces in (1, 10):
-            result = _stream(_scene(faces, width, height), 10 * rate_hz, rate_hz)
+            result = _stream(model, _scene(faces, width, height), 10 * rate_hz, rate_hz)
             name, is_main = (
                 f"{width}x{height}, {faces} faces, {rate_hz} Hz",
                 (width, faces) == (640, 1),
@@ -95,25 +95,25 @@ def latency() -> None:
             show(f"{name}: peak resident MB", result["memory"], 300 if is_main else None)
 
 
-def overload() -> None:
+def overload(model: str) -> None:
     """Fifty faces, sent ten times as fast as the node can answer them."""
     scene = _scene(50, 800, 600)
-    calm = _stream(scene, 40, 5)
+    calm = _stream(model, scene, 40, 5)
     show(f"{calm['heads']} faces: ms in the node", calm["work"])
     rate_hz = 10 * 1e3 / calm["work"]
-    result = _stream(scene, round(10 * rate_hz), rate_hz)
+    result = _stream(model, scene, round(10 * rate_hz), rate_hz)
     show("input over what the node can take", result["sent_hz"] * result["work"] / 1e3)
     show("median output age, in frames' work", result["median"] / result["work"], 2)
     show("99th percentile, in frames' work", result["p99"] / result["work"], 2)
 
 
-def endurance(frames: int = 100_000) -> None:
+def endurance(model: str, frames: int = 100_000) -> None:
     """Faces come and go, and one message in a hundred is bad."""
     scenes, rng = [_scene(faces, 320, 240) for faces in (1, 0, 2, 0)], np.random.default_rng(0)
     broken = [_scene(1, 320, 240)[0] for _ in range(3)]
     broken[0].encoding, broken[1].step, broken[2].height = "nonsense", 7, 1 << 20
     with Rig(["~/heads", "/tf", "~/attention", "~/pose"]) as rig:
-        rig.start()
+        rig.start(model=model)
         rig.warm_up(*scenes[0])
         memory_mb, not_finite, ids = [], 0, set()
         for number in range(frames):
@@ -147,10 +147,11 @@ def main() -> None:
     parts: dict[str, Any] = {part.__name__: part for part in (start, latency, overload, endurance)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
-    names = parser.parse_args().parts
+    parser.add_argument("--model", default="")
+    arguments = parser.parse_args()
     rclpy.init(args=[])
-    for name in names:
-        parts[name]()
+    for name in arguments.parts:
+        parts[name](arguments.model)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, descript
     "faces": ("faces", "The detector's vision_msgs/Detection2DArray.", None),
     "depth": ("depth", "A depth image aligned with the camera's.", None),
     "regions": ("", "9 or 11: which shipped model. By default params_file's, or 11.", None),
-    "model": ("", "A checkpoint of your own.", None),
+    "model": ("", "fast, or a checkpoint of your own.", None),
     "device": ("", "auto, cpu, cuda or tensorrt. By default params_file's, or auto.", None),
     "face_source": ("", "detections or ros4hri. By default params_file's, or detections.", None),
     "detector": (

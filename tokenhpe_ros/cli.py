@@ -83,8 +83,9 @@ def _check_outputs(outputs: list[Path], source: Path, force: bool) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    checkpoint = model_path(arguments.regions, arguments.checkpoint or arguments.model)
-    is_own = arguments.checkpoint or arguments.model
+    given = arguments.checkpoint or arguments.model
+    checkpoint = model_path(arguments.regions, given)
+    is_own = given and Path(given).name == checkpoint.name  # a shipped export is left alone
     out = arguments.out or (checkpoint if is_own else Path(checkpoint.name)).with_suffix(".onnx")
     if checkpoint.suffix == ".onnx" or out.suffix != ".onnx":
         raise ValueError("export takes a .safetensors or .tar checkpoint, and writes a .onnx file")

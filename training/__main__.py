@@ -16,7 +16,7 @@ import cv2
 
 from tokenhpe_ros import ModelError
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
-from tokenhpe_ros.runtime.shipped import SHIPPED_REGIONS, shipped_checkpoint
+from tokenhpe_ros.runtime.shipped import named_checkpoint
 from training import evaluate
 from training.config import make_config, merged, parse_assignments, read_settings
 from training.data import DATASETS, load_dataset
@@ -24,10 +24,6 @@ from training.data import DATASETS, load_dataset
 # What a command prints: as JSON, and as text. Commands import torch themselves, so that
 # `evaluate` runs without it.
 Result = tuple[Any, str]
-
-
-def _checkpoint(name: str) -> Path:
-    return shipped_checkpoint(int(name)) if name in map(str, SHIPPED_REGIONS) else Path(name)
 
 
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -143,7 +139,7 @@ def _parser() -> argparse.ArgumentParser:
 
     train = command(_train, "Train a model, or resume the run in --out.")
     train.add_argument("--config", help="a YAML file, or a name in training/configs")
-    train.add_argument("--init", type=_checkpoint, help="fine-tune this checkpoint, or 9 or 11")
+    train.add_argument("--init", type=named_checkpoint, help="to fine-tune: a path, 9, 11 or fast")
     train.add_argument("--out", type=Path, help="the run's folder; runs/CONFIG by default")
     _add_training_arguments(train)
 
@@ -160,7 +156,9 @@ def _parser() -> argparse.ArgumentParser:
     _add_dataset_arguments(sweep, "test-")
 
     visualize = command(_visualize, "Draw the paper's figures for a checkpoint.")
-    visualize.add_argument("--model", type=_checkpoint, default="11", help="a path, or 9 or 11")
+    visualize.add_argument(
+        "--model", type=named_checkpoint, default="11", help="a path, 9, 11 or fast"
+    )
     visualize.add_argument("--out", type=Path, default=Path("runs/figures"))
     _add_dataset_arguments(visualize)
 

@@ -14,7 +14,7 @@ from tokenhpe_ros.cli import main
 from tokenhpe_ros.model import TokenHPE, load_checkpoint, save_checkpoint
 from tokenhpe_ros.model.visual_tokens import sine_positions
 from tokenhpe_ros.offline.scene import CAMERA
-from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint
 from tokenhpe_ros.spec import METADATA_KEY, Architecture, CropSpec, ModelSpec
 
 TINY = ModelSpec(Architecture(None, patch_size=8, width=8, head_width=2), CropSpec(size_px=16))
@@ -28,9 +28,9 @@ def tiny(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("regions", [9, 11])
-def test_shipped_files_are_small_and_state_their_terms(regions):
-    path = shipped_checkpoint(regions)
+@pytest.mark.parametrize("name", SHIPPED_NAMES)
+def test_shipped_files_are_small_and_state_their_terms(name):
+    path = named_checkpoint(name)
     spec = load_checkpoint(path).spec
     assert spec == HeadPoseEstimator(model=path.with_suffix(".onnx"), device="cpu").spec
     assert "model-labelled" in spec.training_data

@@ -14,7 +14,7 @@ from tokenhpe_ros.offline.scene import compose, crowd
 from tokenhpe_ros.perception.crop import cut_crop, square_around
 from tokenhpe_ros.perception.pixels import Frame
 from tokenhpe_ros.runtime import load_runtime
-from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint, shipped_checkpoint
 from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, TorchCpuRuntime
 
 
@@ -25,8 +25,8 @@ def crops(estimator):
     return np.array([cut_crop(frame, square_around(p.box, spec), spec) for p in people])
 
 
-def degrees_from_torch(outputs, crops, regions=11):
-    expected = TorchCpuRuntime(shipped_checkpoint(regions), 1).run(crops)
+def degrees_from_torch(outputs, crops, name="11"):
+    expected = TorchCpuRuntime(named_checkpoint(name), 1).run(crops)
     assert {k: v.shape for k, v in outputs.items()} == {k: v.shape for k, v in expected.items()}
     assert outputs["geometry"] == pytest.approx(expected["geometry"], abs=0.02)
     return np.array(list(map(degrees_between, outputs["rotation"], expected["rotation"])))
@@ -44,12 +44,18 @@ def _area(six):
     return np.linalg.norm(np.cross(six[:3], six[3:]))
 
 
-@pytest.mark.parametrize("regions", [9, 11])
+@pytest.mark.parametrize("name", SHIPPED_NAMES)
 @pytest.mark.parametrize("faces", [1, 4, 17])
-def test_the_shipped_export_agrees_with_torch(crops, regions, faces):
-    runtime = load_runtime(regions, None, "cpu", 1)
+def test_the_shipped_export_agrees_with_torch(crops, name, faces):
+    runtime = load_runtime(11, name, "cpu", 1)
     assert "ONNX" in runtime.description
-    assert degrees_from_torch(runtime.run(crops[:faces]), crops[:faces], regions).max() < 1.5
+    assert degrees_from_torch(runtime.run(crops[:faces]), crops[:faces], name).max() < 1.5
+
+
+def test_exporting_a_shipped_model_leaves_the_shipped_export_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", "fast"]) == 0
+    assert "float32" in load_runtime(11, "tokenhpe_fast.onnx", "cpu", 1).description
 
 
 def test_a_float_export_agrees_with_torch(crops, tmp_path):

@@ -23,9 +23,9 @@ from training.data import load_dataset
 from training.evaluate import evaluate
 
 
-@pytest.mark.parametrize("regions", [9, 11])
-def test_a_portrait_gives_a_frontal_pose_with_a_covariance(regions):
-    estimator = HeadPoseEstimator(regions=regions)
+@pytest.mark.parametrize(("regions", "model"), [(9, None), (11, None), (11, "fast")])
+def test_a_portrait_gives_a_frontal_pose_with_a_covariance(regions, model):
+    estimator = HeadPoseEstimator(regions, model)
     [pose] = estimator.estimate(PICTURE, [PERSON.box], CAMERA)
     assert estimator.spec.architecture.regions == regions
     assert max(map(abs, pose.yaw_pitch_roll)) < 12

@@ -21,7 +21,7 @@ def student_config(faces, changes):
         "data": {"root": faces, "reposed_root": None, "validation_share": 0},
         "schedule": {"epochs": 1, "epoch_faces": 320, "batch": 16, "warmup_steps": 2},
     }
-    return make_config(merged(merged(read_settings("compact_11"), small), changes))
+    return make_config(merged(merged(read_settings("compact_fast"), small), changes))
 
 
 def gaps(model, batch):

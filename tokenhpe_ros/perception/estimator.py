@@ -36,7 +36,7 @@ class HeadPoseEstimator:
         threads: int = 1,
         eye_span_m: float = EYE_SPAN_M,
     ) -> None:
-        """`model` is a checkpoint's path; without one, `regions` picks a shipped checkpoint."""
+        """`model` is a checkpoint's path or "fast"; without it, `regions` picks a shipped one."""
         if not 0 < eye_span_m < 1:
             raise ValueError(
                 f"eye_span_m is {eye_span_m}; it must be in metres, about {EYE_SPAN_M}"

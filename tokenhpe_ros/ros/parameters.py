@@ -23,7 +23,7 @@ _RCLPY_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides."
 @dataclass(frozen=True)
 class NodeSettings(Settings):
     regions: int = setting(11, "Which shipped model to run.", choices=SHIPPED_REGIONS)
-    model: str = setting("", "A .safetensors, .onnx or .tar checkpoint; overrides regions.")
+    model: str = setting("", "fast, or a .safetensors, .onnx or .tar file; overrides regions.")
     device: str = setting("auto", "Where the model runs; auto prefers a GPU.", choices=DEVICES)
     threads: int = setting(1, "CPU threads for the model and OpenCV.", range=(1, 64))
     autostart: bool = setting(True, "Configure and activate at start.", read_only=True)

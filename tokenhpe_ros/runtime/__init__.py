@@ -11,7 +11,7 @@ import numpy as np
 from tokenhpe_ros.dependencies import explained_imports
 from tokenhpe_ros.files import digest
 from tokenhpe_ros.runtime.base import MAX_BATCH, Runtime
-from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.runtime.shipped import named_checkpoint, shipped_checkpoint
 from tokenhpe_ros.spec import ModelError
 
 __all__ = ["DEVICES", "MAX_BATCH", "Runtime", "has_gpu", "load_runtime", "model_path"]
@@ -34,11 +34,11 @@ def has_gpu() -> bool:
 
 
 def model_path(regions: int, model: str | Path | None) -> Path:
-    path = Path(model).expanduser() if model else shipped_checkpoint(regions)
+    path = named_checkpoint(model) if model else shipped_checkpoint(regions)
     if not path.is_file():
         raise ModelError(
             f"The model {path} is not a file. Give a .safetensors, .onnx or .tar checkpoint, "
-            "or no model for the shipped one."
+            "'fast', or no model for the default."
         )
     return path
 

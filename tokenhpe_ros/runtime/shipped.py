@@ -7,6 +7,7 @@ from pathlib import Path
 from tokenhpe_ros.spec import ModelError
 
 SHIPPED_REGIONS = (9, 11)
+SHIPPED_NAMES = ("9", "11", "fast")
 
 
 def share_folder() -> Path:
@@ -23,4 +24,12 @@ def share_folder() -> Path:
 def shipped_checkpoint(regions: int) -> Path:
     if regions not in SHIPPED_REGIONS:
         raise ValueError(f"regions is {regions!r}; it must be 9 or 11")
-    return share_folder() / "models" / f"tokenhpe_{int(regions)}.safetensors"
+    return named_checkpoint(str(int(regions)))
+
+
+def named_checkpoint(model: str | Path) -> Path:
+    """A shipped checkpoint's name, or any checkpoint's path."""
+    name = str(model).lower()
+    if name in SHIPPED_NAMES:
+        return share_folder() / "models" / f"tokenhpe_{name}.safetensors"
+    return Path(model).expanduser()

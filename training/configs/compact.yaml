@@ -1,4 +1,4 @@
-# The shipped models before thinning: their size, crop and augmentation.
+# The shipped models' size, crop and augmentation.
 base: compact_plain
 crop: {scale: 1.3}  # the ears and crown tell how a profile is tilted
 data: {balance: 0.38, person_cap: 20}

@@ -1,8 +1,8 @@
-# models/tokenhpe_11: the teacher with half of its backbone's work removed, and taught again
-base: compact_agree
-architecture: {backbone_inner_share: 0.5}
-init: runs/teacher.safetensors
-teacher: runs/teacher.safetensors
-seed: 5
-agreement_weight: 0.5
-schedule: {epochs: 25, learning_rate: 7.0e-4, weight_decay: 0.05, average_from: 21}
+# Learns one answer for a face, however it is framed. models/tokenhpe_11 is the mean of the result
+# and `init`, which scores better than either.
+base: compact_late
+init: runs/compact_late/average.safetensors
+seed: 4
+agreement_weight: 1.2
+augment: {zoom: [0.86, 1.38], shift: 0.06}
+schedule: {epochs: 13, learning_rate: 4.0e-4, average_from: 7}
