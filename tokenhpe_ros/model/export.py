@@ -18,6 +18,8 @@ from tokenhpe_ros.model.checkpoint import load_checkpoint
 from tokenhpe_ros.model.network import TokenHPE
 from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY
 
+_WEIGHT_STEPS = 64  # each side of zero, with `reduce_range`
+
 
 class _Deployed(nn.Module):
     def __init__(self, model: TokenHPE) -> None:
@@ -71,10 +73,24 @@ def export_onnx(checkpoint: Path, path: Path, calibration_crops: np.ndarray | No
         partial.write_bytes(graph.SerializeToString())
 
 
+def _diffused(filters: np.ndarray) -> np.ndarray:
+    """On the int8 grid, with each rounding error carried to the next weight of its filter.
+
+    Neighbouring activations are alike and never negative, so plain rounding biases the pose.
+    """
+    rows = filters.reshape(len(filters), -1).astype(float)
+    step = np.abs(rows).max(1, keepdims=True).clip(min=1e-30) / _WEIGHT_STEPS
+    steps = np.diff(np.floor((rows / step).cumsum(1) + 0.5), prepend=0)
+    return (steps * step).reshape(filters.shape).astype(filters.dtype)
+
+
 def _quantised(graph: onnx.ModelProto, crops: np.ndarray) -> onnx.ModelProto:
     """Everything from the first convolution to the last in int8; the transformer stays float."""
     nodes = list(graph.graph.node)
     convolutions = [index for index, node in enumerate(nodes) if node.op_type == "Conv"]
+    names = {nodes[index].input[1] for index in convolutions}
+    for tensor in (tensor for tensor in graph.graph.initializer if tensor.name in names):
+        tensor.raw_data = _diffused(onnx.numpy_helper.to_array(tensor)).tobytes()
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         onnx.save(graph, source)
