@@ -38,7 +38,7 @@ def model_path(regions: int, model: str | Path | None) -> Path:
     if not path.is_file():
         raise ModelError(
             f"The model {path} is not a file. Give a .safetensors, .onnx or .tar checkpoint, "
-            "'fast', or no model for the default."
+            "'fast', or no model for the shipped one that `regions` picks."
         )
     return path
 
