@@ -35,4 +35,4 @@ weights: $(VENV)/.dev $(DATA)/reposed/labels.csv
 $(DATA)/reposed/labels.csv:
 	python3 -m venv .venv-repose
 	.venv-repose/bin/pip install --quiet mediapipe==0.10.21 tqdm
-	OPENBLAS_NUM_THREADS=1 .venv-repose/bin/python -m training.repose $(DATA)/faces $(DATA)/reposed
+	OPENBLAS_NUM_THREADS=1 .venv-repose/bin/python -m training.augment.repose $(DATA)/faces $(DATA)/reposed

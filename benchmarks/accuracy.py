@@ -15,12 +15,12 @@ from scipy.stats import chi2
 from benchmarks.opentrack import Opentrack
 from benchmarks.report import show
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
-from tokenhpe_ros.perception import rotations
-from tokenhpe_ros.perception.boxes import centre_and_size, moved, scaled
-from tokenhpe_ros.perception.crop import Box
-from tokenhpe_ros.perception.settings import Settings
+from tokenhpe_ros.geometry import rotations
+from tokenhpe_ros.geometry.boxes import centre_and_size, moved, scaled
+from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.settings import Settings
 from training.data import Face, load_dataset, read_image
-from training.evaluate import predict, score, squared_distances
+from training.fit.evaluate import predict, score, squared_distances
 
 Change = Callable[[np.ndarray, Face, np.random.Generator], tuple[np.ndarray, Box]]
 

@@ -15,9 +15,9 @@ import rclpy
 
 from benchmarks.report import show
 from tokenhpe_ros import Camera
+from tokenhpe_ros.geometry.boxes import seconds
+from tokenhpe_ros.images.crop import Box
 from tokenhpe_ros.offline.scene import compose, crowd
-from tokenhpe_ros.perception.boxes import seconds
-from tokenhpe_ros.perception.crop import Box
 from tokenhpe_ros.ros.messages import image_message
 from tools.rig import Rig, header_at
 

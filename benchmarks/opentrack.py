@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import onnxruntime
 
-from tokenhpe_ros.perception.boxes import centre_and_size
-from tokenhpe_ros.perception.crop import Box
+from tokenhpe_ros.geometry.boxes import centre_and_size
+from tokenhpe_ros.images.crop import Box
 
 _SIZE_PX, _SCALE = 129, 1.25
 

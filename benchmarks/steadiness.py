@@ -10,11 +10,11 @@ from scipy.spatial.transform import Rotation
 from benchmarks.report import show
 from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
+from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.offline.scene import CAMERA, Placement, compose
-from tokenhpe_ros.perception.boxes import Detection
-from tokenhpe_ros.perception.pipeline import Head, Pipeline
-from tokenhpe_ros.perception.pixels import Frame
-from tokenhpe_ros.perception.settings import Settings
+from tokenhpe_ros.pipeline import Head, Pipeline
+from tokenhpe_ros.settings import Settings
 
 FACE_AT_1_M_PX = 80
 BOX_NOISE_PX, SENSOR_NOISE = 2.0, 4.0

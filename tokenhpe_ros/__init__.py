@@ -8,9 +8,9 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 from tokenhpe_ros.dependencies import explained_imports
 
 with explained_imports():
-    from tokenhpe_ros.perception.camera import Camera
-    from tokenhpe_ros.perception.estimator import HeadPoseEstimator
-    from tokenhpe_ros.perception.head_pose import HeadPose
+    from tokenhpe_ros.geometry.camera import Camera
+    from tokenhpe_ros.heads.estimator import HeadPoseEstimator
+    from tokenhpe_ros.heads.head_pose import HeadPose
     from tokenhpe_ros.spec import ModelError
 
 __all__ = ["Camera", "HeadPose", "HeadPoseEstimator", "ModelError"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from tokenhpe_ros.perception.estimator import HeadPoseEstimator
+from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.runtime import DEVICES
 from tokenhpe_ros.runtime.shipped import SHIPPED_REGIONS
 

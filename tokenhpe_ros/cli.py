@@ -13,13 +13,13 @@ import cv2
 
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.dependencies import explained_imports
+from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.heads.detector import FaceDetector
 from tokenhpe_ros.offline.sources import Shot, Source, file_source
-from tokenhpe_ros.perception.boxes import Detection
-from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.detector import FaceDetector
-from tokenhpe_ros.perception.pipeline import Pipeline
-from tokenhpe_ros.perception.settings import Settings
+from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.runtime import model_path
+from tokenhpe_ros.settings import Settings
 from tokenhpe_ros.spec import ModelError
 
 log = logging.getLogger(__name__)

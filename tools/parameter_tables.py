@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
-from tokenhpe_ros.perception.settings import Checked
 from tokenhpe_ros.ros.detector_node import DetectorSettings
 from tokenhpe_ros.ros.parameters import NodeSettings, TargetSettings
+from tokenhpe_ros.settings import Checked
 
 
 def table(settings: type[Checked]) -> str:

@@ -17,9 +17,9 @@ import cv2
 from tokenhpe_ros import ModelError
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.runtime.shipped import named_checkpoint
-from training import evaluate
 from training.config import make_config, merged, parse_assignments, read_settings
 from training.data import DATASETS, load_dataset
+from training.fit import evaluate
 
 # What a command prints: as JSON, and as text. Commands import torch themselves, so that
 # `evaluate` runs without it.
@@ -38,14 +38,14 @@ def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _machine(arguments: argparse.Namespace) -> Any:
-    from training.loop import Machine
+    from training.fit.loop import Machine
 
     return Machine(arguments.device, arguments.workers, arguments.compile, arguments.save_every)
 
 
 def _train(arguments: argparse.Namespace) -> Result:
     from tokenhpe_ros.model import load_checkpoint
-    from training.loop import train
+    from training.fit.loop import train
 
     name = arguments.config or ("finetune" if arguments.init else "compact")
     settings = read_settings(name)
@@ -65,7 +65,7 @@ def _evaluate(arguments: argparse.Namespace) -> Result:
 
 
 def _sweep(arguments: argparse.Namespace) -> Result:
-    from training import sweep
+    from training.paper import sweep
 
     rows = sweep.sweep(
         merged(read_settings(arguments.config), _changes(arguments)),
@@ -79,7 +79,7 @@ def _sweep(arguments: argparse.Namespace) -> Result:
 
 
 def _visualize(arguments: argparse.Namespace) -> Result:
-    from training.figures import draw_figures
+    from training.paper.figures import draw_figures
 
     faces = load_dataset(arguments.dataset, arguments.root).faces
     paths = [str(path) for path in draw_figures(arguments.model, faces, arguments.out)]
@@ -88,7 +88,7 @@ def _visualize(arguments: argparse.Namespace) -> Result:
 
 def _average(arguments: argparse.Namespace) -> Result:
     from tokenhpe_ros.model import save_checkpoint
-    from training.run_folder import averaged
+    from training.fit.run_folder import averaged
 
     if arguments.out.suffix != ".safetensors":
         raise ValueError(f"--out is {arguments.out}; it must end in .safetensors")
@@ -99,7 +99,7 @@ def _average(arguments: argparse.Namespace) -> Result:
 
 
 def _release(arguments: argparse.Namespace) -> Result:
-    from training.release import release
+    from training.fit.release import release
 
     report = release(
         arguments.checkpoint,

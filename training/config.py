@@ -21,7 +21,7 @@ class _Section(BaseModel):
 class Data(_Section):
     dataset: str = "csv"
     root: Path = Path("data/faces")
-    reposed_root: Path | None = None  # written by `python -m training.repose`
+    reposed_root: Path | None = None  # written by `python -m training.augment.repose`
     reposed_share: float = Field(default=0.35, ge=0, lt=1)
     balance: float = Field(default=0.5, ge=0, le=1)  # 0 draws faces evenly, 1 draws poses evenly
     # Past this many faces, a person's share grows only as the square root.
@@ -38,7 +38,7 @@ class Augment(_Section):
     borders: float = Field(default=0.2, ge=0, le=1)  # chance that an image border cuts the crop
     occlusion: float = Field(default=0.3, ge=0, le=1)
     degradation: float = Field(default=0.2, ge=0, le=1)  # chance of each: blur, noise, JPEG...
-    # These need eye labels; training/sculpt.py.
+    # These need eye labels; training/augment/sculpt.py.
     sculpting: float = Field(default=0.0, ge=0, le=1)  # chance of turning and reshaping a head
     turn_deg: float = Field(default=9.0, ge=0, le=20)  # deviation
     reshape: float = Field(default=0.05, ge=0, le=0.2)  # deviation of each proportion

@@ -8,11 +8,11 @@ from hypothesis.extra.numpy import arrays
 
 from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.cli import main
+from tokenhpe_ros.images.crop import cut_crop, square_around
+from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.model import load_checkpoint, save_checkpoint
 from tokenhpe_ros.model.network import gram_schmidt
 from tokenhpe_ros.offline.scene import compose, crowd
-from tokenhpe_ros.perception.crop import cut_crop, square_around
-from tokenhpe_ros.perception.pixels import Frame
 from tokenhpe_ros.runtime import load_runtime
 from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint, shipped_checkpoint
 from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, TorchCpuRuntime

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from tokenhpe_ros.perception import rotations
-from training.batches import Batches
+from tokenhpe_ros.geometry import rotations
 from training.config import make_config
-from training.loss import disagreement
+from training.fit.batches import Batches
+from training.fit.loss import disagreement
 
 
 def batches(faces, rank=0, processes=1, batch=16):

@@ -5,12 +5,12 @@ from helpers import PERSON, PICTURE, degrees_between
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenhpe_ros.perception import rotations
+from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.spec import CropSpec, ModelSpec
+from training.augment.samples import face_sample
+from training.augment.sculpt import Portrait, relief, sculpt, warped
 from training.config import Augment
 from training.data import Face
-from training.samples import face_sample
-from training.sculpt import Portrait, relief, sculpt, warped
 
 EYES = np.array([100.0, 80.0, 60.0])
 LANDMARKS = {"nose": (0.45, 0, -0.38), "eye corner": (0, 0.5, 0), "chin": (-0.05, 0, -1.25)}

@@ -9,15 +9,15 @@ import torch
 from helpers import PERSON, PICTURE, ROOT, degrees_between
 
 from tokenhpe_ros import HeadPoseEstimator
+from tokenhpe_ros.images.crop import cut_crop, square_around
+from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.model import load_checkpoint
-from tokenhpe_ros.perception.crop import cut_crop, square_around
-from tokenhpe_ros.perception.pixels import Frame
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from training.__main__ import main
-from training.ablations import ABLATIONS
 from training.config import CONFIG_FOLDER, make_config, merged, read_settings
-from training.loop import Machine, initial_model, train
-from training.optimiser import learning_rate, orthogonalised
+from training.fit.loop import Machine, initial_model, train
+from training.fit.optimiser import learning_rate, orthogonalised
+from training.paper.ablations import ABLATIONS
 
 TINY = [
     *("--config", "compact", "--device", "cpu", "--set", "pretrained=false", "frozen=[]"),

@@ -17,12 +17,12 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from tokenhpe_ros.geometry.boxes import face_detections, seconds
+from tokenhpe_ros.geometry.camera import Camera, is_rectified
+from tokenhpe_ros.images.compressed import frame_from_message
+from tokenhpe_ros.images.depth import DEPTH_TOLERANCE_S, Depth
+from tokenhpe_ros.inputs.pairing import STAMP_TOLERANCE_S
 from tokenhpe_ros.offline.sources import DEFAULT_FPS, Shot, Source
-from tokenhpe_ros.perception.boxes import face_detections, seconds
-from tokenhpe_ros.perception.camera import Camera, is_rectified
-from tokenhpe_ros.perception.compressed import frame_from_message
-from tokenhpe_ros.perception.depth import DEPTH_TOLERANCE_S, Depth
-from tokenhpe_ros.perception.pairing import STAMP_TOLERANCE_S
 
 log = logging.getLogger(__name__)
 

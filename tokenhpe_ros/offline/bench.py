@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.estimator import HeadPoseEstimator
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.runtime import has_gpu
 from tokenhpe_ros.runtime.onnx_runtime import has_provider
 from tokenhpe_ros.spec import ModelError

@@ -16,14 +16,14 @@ import numpy as np
 from tqdm import tqdm
 
 from tokenhpe_ros.files import written_atomically
+from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.images.drawing import annotate
+from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.offline.records import RecordWriter, record
 from tokenhpe_ros.offline.sources import IMAGE_SUFFIXES, Shot, Source
 from tokenhpe_ros.offline.video import VideoWriter
-from tokenhpe_ros.perception.boxes import Detection
-from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.drawing import annotate
-from tokenhpe_ros.perception.pipeline import Head, Pipeline
-from tokenhpe_ros.perception.pixels import Frame
+from tokenhpe_ros.pipeline import Head, Pipeline
 
 log = logging.getLogger(__name__)
 

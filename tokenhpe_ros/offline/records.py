@@ -7,7 +7,7 @@ import json
 from typing import Any, TextIO
 
 from tokenhpe_ros.offline.sources import Shot
-from tokenhpe_ros.perception.pipeline import Head
+from tokenhpe_ros.pipeline import Head
 
 COLUMNS = (
     *("source", "frame", "time_s", "id", "yaw_deg", "pitch_deg", "roll_deg", "x_m", "y_m", "z_m"),

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import cv2
 
-from tokenhpe_ros.perception.boxes import Detection
-from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.compressed import decode_image
-from tokenhpe_ros.perception.depth import Depth
-from tokenhpe_ros.perception.pixels import Frame, ImageError
+from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.images.compressed import decode_image
+from tokenhpe_ros.images.depth import Depth
+from tokenhpe_ros.images.pixels import Frame, ImageError
 
 log = logging.getLogger(__name__)
 

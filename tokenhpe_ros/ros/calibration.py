@@ -8,8 +8,8 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo
 
-from tokenhpe_ros.perception.camera import Camera, is_rectified
-from tokenhpe_ros.perception.pixels import Frame
+from tokenhpe_ros.geometry.camera import Camera, is_rectified
+from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.ros.health import Inputs
 from tokenhpe_ros.ros.matched import MatchedSubscription
 from tokenhpe_ros.ros.parameters import NodeSettings

@@ -19,10 +19,10 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection3DArray
 
 from tokenhpe_ros.files import written_atomically
+from tokenhpe_ros.geometry import rotations
+from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.offline.sources import DEFAULT_FPS, Source
 from tokenhpe_ros.offline.video import VideoWriter
-from tokenhpe_ros.perception import rotations
-from tokenhpe_ros.perception.pixels import Frame
 from tokenhpe_ros.ros.source_node import SourceNode, open_source
 
 _START_TIMEOUT_S = 60.0

@@ -12,13 +12,13 @@ import cv2
 from rclpy.node import Node
 from vision_msgs.msg import Detection2DArray
 
-from tokenhpe_ros.perception.compressed import frame_from_message
-from tokenhpe_ros.perception.detector import FaceDetector
-from tokenhpe_ros.perception.settings import Checked, setting
+from tokenhpe_ros.heads.detector import FaceDetector
+from tokenhpe_ros.images.compressed import frame_from_message
 from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
 from tokenhpe_ros.ros.messages import faces_message
 from tokenhpe_ros.ros.parameters import declare, values_of
 from tokenhpe_ros.ros.running import run, steady_timer
+from tokenhpe_ros.settings import Checked, setting
 
 NAME = "face_detector"
 

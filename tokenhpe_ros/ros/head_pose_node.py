@@ -13,8 +13,8 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from tokenhpe_ros.perception.estimator import HeadPoseEstimator
-from tokenhpe_ros.perception.pipeline import Pipeline
+from tokenhpe_ros.heads.estimator import HeadPoseEstimator
+from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.ros.outputs import Outputs
 from tokenhpe_ros.ros.parameters import NodeSettings, declare, read_targets, values_of
 from tokenhpe_ros.ros.running import run

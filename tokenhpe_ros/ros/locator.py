@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
 from tokenhpe_ros.dependencies import explained_imports
-from tokenhpe_ros.perception.attention import Target
-from tokenhpe_ros.perception.boxes import seconds
-from tokenhpe_ros.perception.pipeline import Surroundings
-from tokenhpe_ros.perception.transform import IDENTITY, Transform
+from tokenhpe_ros.geometry.boxes import seconds
+from tokenhpe_ros.geometry.transform import IDENTITY, Transform
+from tokenhpe_ros.people.attention import Target
+from tokenhpe_ros.pipeline import Surroundings
 from tokenhpe_ros.ros.parameters import NodeSettings, TargetSettings
 
 # Waiting for TF to catch up with an image would delay the pose, so its newest value stands in.

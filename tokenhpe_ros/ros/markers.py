@@ -13,9 +13,9 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from tokenhpe_ros.perception.attention import Target
-from tokenhpe_ros.perception.drawing import state_colour_rgb
-from tokenhpe_ros.perception.pipeline import Head
+from tokenhpe_ros.images.drawing import state_colour_rgb
+from tokenhpe_ros.people.attention import Target
+from tokenhpe_ros.pipeline import Head
 from tokenhpe_ros.ros.messages import HEAD_CENTRE_M, HEAD_EXTENT_M, set_pose, set_xyz
 
 _CONE_LENGTH_M = 0.5

@@ -18,10 +18,10 @@ from vision_msgs.msg import (
     ObjectHypothesisWithPose,
 )
 
-from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.crop import Box
-from tokenhpe_ros.perception.pipeline import Head
-from tokenhpe_ros.perception.rotations import GAZE_IN_FACE_XYZW
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.geometry.rotations import GAZE_IN_FACE_XYZW
+from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.pipeline import Head
 
 # An adult's head in the face frame, whose origin is between the eyes.
 HEAD_EXTENT_M = 0.2, 0.16, 0.23

@@ -14,10 +14,10 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.drawing import annotate
-from tokenhpe_ros.perception.pipeline import Head, Pipeline
-from tokenhpe_ros.perception.pixels import Frame
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.images.drawing import annotate
+from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.pipeline import Head, Pipeline
 from tokenhpe_ros.ros import messages
 from tokenhpe_ros.ros.markers import markers_message
 

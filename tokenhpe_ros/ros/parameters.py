@@ -10,11 +10,11 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
-from tokenhpe_ros.perception.attention import ROBOT
-from tokenhpe_ros.perception.pairing import STAMP_TOLERANCE_S
-from tokenhpe_ros.perception.settings import Checked, Settings, setting
+from tokenhpe_ros.inputs.pairing import STAMP_TOLERANCE_S
+from tokenhpe_ros.people.attention import ROBOT
 from tokenhpe_ros.runtime import DEVICES
 from tokenhpe_ros.runtime.shipped import SHIPPED_REGIONS
+from tokenhpe_ros.settings import Checked, Settings, setting
 
 MAX_TARGETS = 100
 _RCLPY_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")

@@ -10,13 +10,13 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.offline import scene
 from tokenhpe_ros.offline.sources import DEFAULT_FPS, Shot, Source, file_source, video_source
-from tokenhpe_ros.perception.camera import Camera
-from tokenhpe_ros.perception.pixels import Frame
-from tokenhpe_ros.perception.settings import Settings
 from tokenhpe_ros.ros.calibration import DEFAULT_FRAME
 from tokenhpe_ros.ros.messages import camera_info_message, image_message
+from tokenhpe_ros.settings import Settings
 
 CAMERA_DURATION_S = 20
 

@@ -14,13 +14,13 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from tokenhpe_ros.perception.boxes import Detection, face_detections, scaled, seconds
-from tokenhpe_ros.perception.compressed import frame_from_message
-from tokenhpe_ros.perception.depth import DEPTH_TOLERANCE_S, Depth
-from tokenhpe_ros.perception.estimator import HeadPoseEstimator
-from tokenhpe_ros.perception.pairing import Pairing
-from tokenhpe_ros.perception.pipeline import Pipeline
-from tokenhpe_ros.perception.pixels import ImageError
+from tokenhpe_ros.geometry.boxes import Detection, face_detections, scaled, seconds
+from tokenhpe_ros.heads.estimator import HeadPoseEstimator
+from tokenhpe_ros.images.compressed import frame_from_message
+from tokenhpe_ros.images.depth import DEPTH_TOLERANCE_S, Depth
+from tokenhpe_ros.images.pixels import ImageError
+from tokenhpe_ros.inputs.pairing import Pairing
+from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.ros.calibration import Calibration
 from tokenhpe_ros.ros.health import Health, Inputs
 from tokenhpe_ros.ros.locator import Locator

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from tokenhpe_ros.perception.crop import check_box
+from tokenhpe_ros.images.crop import check_box
 from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES, biwi_entries
 from training.data.face import Entries, Face, read_image
 from training.data.table import table_entries

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenhpe_ros.perception.face_shape import landmark_box
-from tokenhpe_ros.perception.rotations import FLIP_YZ, degrees_from_benchmark, face_from_benchmark
+from tokenhpe_ros.geometry.face_shape import landmark_box
+from tokenhpe_ros.geometry.rotations import FLIP_YZ, degrees_from_benchmark, face_from_benchmark
 from training.data.face import Entries, Face
 
 # Protocol 2 tests on 30% of the 24 sequences. The paper does not say which.

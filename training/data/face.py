@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tokenhpe_ros.perception.compressed import decode_image
-from tokenhpe_ros.perception.crop import Box
-from tokenhpe_ros.perception.pixels import ImageError
+from tokenhpe_ros.images.compressed import decode_image
+from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.images.pixels import ImageError
 
 
 @dataclass(frozen=True)

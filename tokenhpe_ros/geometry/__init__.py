@@ -1,0 +1,1 @@
+"""Rotations, transforms, cameras and boxes."""

@@ -1,0 +1,1 @@
+"""One camera: finding heads, choosing where to look, and estimating poses."""

@@ -1,0 +1,121 @@
+"""One head's pose, and how it follows from the network's outputs for a crop."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from tokenhpe_ros.geometry import rotations
+from tokenhpe_ros.geometry.face_shape import landmark_box
+from tokenhpe_ros.images.crop import Box, BoxError, View, square_around, to_pixels
+from tokenhpe_ros.spec import CropSpec, ModelSpec
+
+EYE_SPAN_M = 0.09
+UNKNOWN_VARIANCE = 1e6
+# Deviations. Range is only as good as the assumption that everyone's head is the same size.
+RANGE_ERROR_SHARE = 0.07
+RANGE_FROM_BOX_ERROR_SHARE = 0.2
+SIDEWAYS_ERROR_M = 0.005
+PLAIN_ROTATION_ERROR_RAD = math.radians(6)  # for a model that predicts no covariance
+
+_IDENTITY = np.eye(3)
+_CLEARLY_SURER = 0.7  # two fair looks at one face differ by less
+_LEAST_SIZE = 0.02  # in crop sides; on a wall the network may predict any size, even below zero
+
+
+@dataclass
+class HeadPose:
+    """docs/python.md describes the fields."""
+
+    matrix: np.ndarray  # the face frame in the camera's optical frame
+    position: np.ndarray | None
+    covariance: np.ndarray
+    confidence: float
+    box: Box  # the model's own, from brows to chin
+    eyes_px: tuple[float, float]
+    line_of_sight: np.ndarray  # the shortest rotation from the optical axis to the face
+    view: View  # the crop that the model saw
+    token_agreement: np.ndarray  # per orientation token; 3 where its rotation is the final one
+
+    @cached_property
+    def rotation(self) -> Rotation:
+        return Rotation.from_matrix(self.matrix)
+
+    @property
+    def yaw_pitch_roll(self) -> tuple[float, float, float]:
+        return rotations.degrees_from_face(self.matrix, self.line_of_sight)
+
+    @property
+    def rotation_error_deg(self) -> float:
+        """The RMS error that the covariance predicts."""
+        return math.degrees(math.sqrt(self.covariance[3:, 3:].trace()))
+
+    def is_clearly_surer_than(self, other: HeadPose) -> bool:
+        return self.rotation_error_deg < _CLEARLY_SURER * other.rotation_error_deg
+
+
+def position_covariance(position: np.ndarray, range_error_share: float) -> np.ndarray:
+    along_ray = range_error_share * position
+    return along_ray[:, None] * along_ray + SIDEWAYS_ERROR_M**2 * _IDENTITY
+
+
+def decode(
+    outputs: dict[str, np.ndarray], box: Box, view: View, spec: ModelSpec, eye_span_m: float
+) -> HeadPose:
+    """`outputs` holds one crop's row of each of the network's outputs, as finite float64."""
+    benchmark = outputs["rotation"]
+    matrix = rotations.face_from_benchmark(benchmark)
+    if spec.architecture.face_outputs:
+        u, v, span, u0, v0, u1, v1 = outputs["geometry"].tolist()
+        rotation_covariance = spec.covariance_scale * outputs["covariance"]
+        confidence = 0.5 + 0.5 * math.tanh(outputs["face_logit"] / 2)  # a sigmoid, overflow-free
+        range_error_share = RANGE_ERROR_SHARE
+    else:
+        u, v, span, u0, v0, u1, v1 = _geometry_from_box(box, matrix, spec.crop)
+        rotation_covariance = PLAIN_ROTATION_ERROR_RAD**2 * _IDENTITY
+        confidence, range_error_share = 1.0, RANGE_FROM_BOX_ERROR_SHARE
+    span, u1, v1 = max(span, _LEAST_SIZE), max(u1, u0 + _LEAST_SIZE), max(v1, v0 + _LEAST_SIZE)
+
+    mid_u, mid_v = (u0 + u1) / 2, (v0 + v1) / 2
+    points = np.array([[u, v, 1], [u0, mid_v, 1], [mid_u, v0, 1], [u1, mid_v, 1], [mid_u, v1, 1]])
+    eyes_px, (x0, _), (_, y0), (x1, _), (_, y1) = to_pixels(view.to_image, points)
+    if not (x0 < x1 and y0 < y1):
+        raise BoxError(f"box {box} reaches beyond what the camera's calibration covers")
+
+    covariance = np.zeros((6, 6))
+    if view.aim is None:
+        position, line_of_sight = None, _IDENTITY
+        covariance[:3, :3] = UNKNOWN_VARIANCE * _IDENTITY
+    else:
+        to_ray = view.aim @ view.to_plane
+        position = to_ray @ points[0] * (eye_span_m / (span * view.to_plane[0, 0]))
+        covariance[:3, :3] = position_covariance(position, range_error_share)
+        # The network reads a face as seen along its own ray, wherever in the crop it lies.
+        in_view = view.to_plane @ (mid_u, mid_v, 1)
+        line_of_sight = view.aim @ rotations.aim_at(*in_view.tolist())
+        matrix = line_of_sight @ matrix
+        rotation_covariance = line_of_sight @ rotation_covariance @ line_of_sight.T
+    covariance[3:, 3:] = rotation_covariance
+    agreement = outputs["region_rotations"].reshape(-1, 9) @ benchmark.ravel()
+    face_box = x0, y0, x1, y1
+    return HeadPose(
+        matrix, position, covariance, confidence, face_box, eyes_px, line_of_sight, view, agreement
+    )
+
+
+def _geometry_from_box(box: Box, face: np.ndarray, crop: CropSpec) -> list[float]:
+    """An average face, as wide as the box and with its chin on the lower edge.
+
+    Detectors differ most in how much forehead they include.
+    """
+    x0, y0, x1, y1 = box
+    corners = np.linalg.solve(square_around(box, crop), np.array([[x0, x1], [y0, y1], [1, 1]]))
+    (u0, u1), (_, v1), _ = corners.tolist()
+    left, top, right, bottom = landmark_box(face, np.zeros(2), 1.0)
+    span = (u1 - u0) / (right - left)
+    u, v = u0 - left * span, v1 - bottom * span
+    return [u, v, span, u0, v + top * span, u1, v1]

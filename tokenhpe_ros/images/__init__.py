@@ -1,0 +1,1 @@
+"""Pixel formats, compressed images, depth, crops and drawing."""

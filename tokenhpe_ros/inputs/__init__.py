@@ -1,0 +1,1 @@
+"""Message-shaped data, from rclpy or from a bag."""

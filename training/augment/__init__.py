@@ -1,0 +1,1 @@
+"""From a labelled picture to a varied training sample."""

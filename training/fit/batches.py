@@ -1,0 +1,112 @@
+"""Batches as a pure function of the seed and the step, so that a run resumes exactly."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from training.augment.samples import Sample, background_sample, face_sample
+from training.config import Config
+from training.data import Face, held_out_people, load_dataset
+
+_POSE_BIN_DEG = 15
+_RAREST_BIN = 60  # faces; rarer poses count as this many, so that a few are not drawn endlessly
+
+
+class Batch(NamedTuple):
+    """`Sample`s, stacked."""
+
+    crop: Tensor
+    rotation: Tensor
+    region: Tensor
+    geometry: Tensor
+    has_geometry: Tensor
+    is_face: Tensor
+    is_mirrored: Tensor
+
+    @classmethod
+    def of(cls, samples: list[Sample]) -> Batch:
+        columns = [torch.from_numpy(np.array(column)) for column in zip(*samples, strict=True)]
+        return cls(*(c.float() if c.is_floating_point() else c for c in columns))
+
+    def to(self, device: torch.device) -> Batch:
+        return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))
+
+
+def pose_weights(faces: list[Face], balance: float, person_cap: int | None = None) -> np.ndarray:
+    """Chances that sum to one and favour rare yaws and pitches."""
+    yaw, pitch, _ = np.array([face.yaw_pitch_roll for face in faces]).T
+    bins = np.column_stack([np.abs(yaw), pitch + _POSE_BIN_DEG / 2]) // _POSE_BIN_DEG
+    _, index, counts = np.unique(bins, axis=0, return_inverse=True, return_counts=True)
+    weights = np.maximum(counts, _RAREST_BIN)[index.ravel()] ** -balance
+    if person_cap:
+        people = [face.person for face in faces]
+        _, index, counts = np.unique(people, return_inverse=True, return_counts=True)
+        weights *= np.sqrt(np.minimum(person_cap / counts, 1))[index]
+    return weights / weights.sum()
+
+
+class Batches(Dataset[Batch]):
+    """Item `step` is this process's part of that step's batch."""
+
+    def __init__(self, config: Config, rank: int = 0, processes: int = 1) -> None:
+        batch, self._views = config.schedule.batch, 2 if config.agreement_weight else 1
+        if batch % (processes * self._views):
+            pairs = " into the pairs that agreement_weight needs" if self._views > 1 else ""
+            raise ValueError(f"{processes} processes do not divide batch {batch}{pairs}")
+        self._config, self._spec = config, config.spec
+        self._slots = [slot for slot in range(batch) if slot // self._views % processes == rank]
+        data = config.data
+        faces = load_dataset(data.dataset, data.root).faces
+        held_out = held_out_people(faces, data.validation_share)
+        self.validation_faces = [face for face in faces if face.person in held_out]
+        self.faces = [face for face in faces if face.person not in held_out]
+        self._weights = pose_weights(self.faces, data.balance, data.person_cap)
+        if data.reposed_root:
+            reposed = load_dataset("csv", data.reposed_root).faces
+            reposed = [face for face in reposed if face.person not in held_out]
+            self.faces += reposed
+            self._weights = np.append(
+                (1 - data.reposed_share) * self._weights,
+                data.reposed_share * pose_weights(reposed, data.balance, data.person_cap),
+            )
+        epoch_faces = config.schedule.epoch_faces or len(self.faces)
+        self.steps_per_epoch = math.ceil(epoch_faces / batch)
+        self._order: tuple[int, np.ndarray] = -1, np.empty(0)
+
+    def __len__(self) -> int:
+        return self.steps_per_epoch * self._config.schedule.epochs
+
+    def __getitem__(self, step: int) -> Batch:
+        config = self._config
+        epoch, step_in_epoch = divmod(step, self.steps_per_epoch)
+        indices = self._epoch_order(epoch)[step_in_epoch].repeat(self._views)
+        samples = []
+        for slot in self._slots:
+            face, rng = self.faces[indices[slot]], np.random.default_rng([config.seed, step, slot])
+            if config.architecture.face_outputs and rng.random() < config.augment.backgrounds:
+                samples.append(background_sample(face, config.crop, config.augment, rng))
+            else:
+                samples.append(face_sample(face, self._spec, config.augment, rng))
+        return Batch.of(samples)
+
+    def _epoch_order(self, epoch: int) -> np.ndarray:
+        """Systematic sampling: each face as often as its weight says, to within one."""
+        if self._order[0] != epoch:
+            rng = np.random.default_rng([self._config.seed, epoch, 1 << 30])
+            count = self.steps_per_epoch * self._config.schedule.batch // self._views
+            shuffled = rng.permutation(len(self.faces))
+            edges = np.cumsum(self._weights[shuffled])[:-1]
+            drawn = shuffled[np.searchsorted(edges, (np.arange(count) + rng.random()) / count)]
+            self._order = epoch, rng.permutation(drawn).reshape(self.steps_per_epoch, -1)
+        return self._order[1]
+
+    def validation(self) -> list[Batch]:
+        rng, size = np.random.default_rng(0), len(self._slots)
+        samples = [face_sample(face, self._spec, None, rng) for face in self.validation_faces]
+        return [Batch.of(samples[start : start + size]) for start in range(0, len(samples), size)]

@@ -1,0 +1,177 @@
+"""The training loop: on one CPU or GPU, or on several under torchrun."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import distributed
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from tokenhpe_ros.model import TokenHPE
+from training.config import Config
+from training.fit.batches import Batch, Batches
+from training.fit.loss import losses, rotation_error, weighted_sum
+from training.fit.optimiser import Optimiser, learning_rate
+from training.fit.run_folder import RunFolder
+from training.fit.teacher import Teacher
+from training.fit.transfer import start_from
+
+log = logging.getLogger(__name__)
+
+_LOG_EVERY_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Settings that may differ when a run is resumed."""
+
+    device: str = "auto"
+    workers: int = 0
+    compile: bool = False
+    save_every_s: float = 120.0
+
+
+def initial_model(config: Config) -> TokenHPE:
+    torch.manual_seed(config.seed)
+    model = TokenHPE(config.spec, pretrained=config.pretrained and config.init is None)
+    if config.init is not None:
+        start_from(model, config.init)
+    return model
+
+
+def _freeze(model: TokenHPE, names: tuple[str, ...]) -> None:
+    modules = dict(model.named_modules())
+    for name in names:
+        if name not in modules:
+            raise ValueError(f"frozen names {name!r}, which this architecture does not have")
+        modules[name].requires_grad_(False)
+
+
+@contextmanager
+def _process_group(device_name: str) -> Iterator[tuple[torch.device, int, int]]:
+    """This process's device and rank, and the number of processes."""
+    if device_name == "cuda" and not torch.cuda.is_available():
+        raise ValueError("--device is cuda, but torch sees no CUDA GPU")
+    device = torch.device("cpu")
+    if device_name != "cpu" and torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+        torch.cuda.set_device(device)
+        torch.backends.cudnn.deterministic = True
+    if not distributed.is_torchelastic_launched():
+        yield device, 0, 1
+        return
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield device, distributed.get_rank(), distributed.get_world_size()
+    finally:
+        distributed.destroy_process_group()
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    """Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+@torch.no_grad()
+def validation_error_deg(model: TokenHPE, batches: list[Batch], device: torch.device) -> float:
+    model.eval()
+    angles = [
+        rotation_error(model.predict(batch.crop.to(device))["rotation"].cpu(), batch.rotation)[0]
+        for batch in batches
+    ]
+    model.train()
+    return math.degrees(torch.cat(angles).mean())
+
+
+def train(config: Config, folder: Path, machine: Machine) -> dict[str, Any]:
+    """Trains, or resumes the run in `folder`. Returns a summary."""
+    with _process_group(machine.device) as (device, rank, processes):
+        batches = Batches(config, rank, processes)
+        with RunFolder(folder, config, writes=rank == 0) as run:
+            model = TokenHPE(config.spec) if run.can_resume else initial_model(config)
+            _freeze(model, config.frozen)
+            model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            optimiser = Optimiser(model, config.schedule)
+            run.resume(model, optimiser)
+            log.info("Training on %s, from step %d of %d", device, run.step, len(batches))
+            data_share = _run_steps(config, machine, batches, model, optimiser, run, rank)
+            return {**run.summary(), "data_share": data_share}
+
+
+def _run_steps(
+    config: Config,
+    machine: Machine,
+    batches: Batches,
+    model: TokenHPE,
+    optimiser: Optimiser,
+    run: RunFolder,
+    rank: int,
+) -> float:
+    """Returns the share of the steps' time that went on waiting for data."""
+    device = model.orientation_tokens.device
+    bfloat16 = config.mixed_precision and _has_fast_bfloat16(device)
+    teacher = Teacher(config.teacher, model) if config.teacher else None
+    forward: Any = DistributedDataParallel(model) if distributed.is_initialized() else model
+    if machine.compile:
+        torch.compiler.reset()  # or a sweep would exhaust the number of recompilations
+        forward = torch.compile(forward)
+    validation = batches.validation() if run.writes else []
+    loader = DataLoader(
+        batches,
+        batch_size=None,
+        sampler=range(run.step, len(batches)),
+        num_workers=machine.workers,
+        pin_memory=device.type == "cuda",
+    )
+    progress = tqdm(total=len(batches), initial=run.step, unit="step", disable=rank > 0 or None)
+    waiting_s = working_s = 0.0
+    saved_at = asked_at = time.monotonic()
+    for batch in loader:
+        received_at, step = time.monotonic(), run.step
+        torch.manual_seed(hash((config.seed, step, rank)))  # for dropout
+        batch = batch.to(device)
+        images = model.normalise(batch.crop)
+        with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+            output = forward(images)
+        terms = losses(output, batch, config)
+        if teacher:
+            terms |= teacher.losses(output, batch)
+        terms["total"] = weighted_sum(terms, config)
+        model.zero_grad()
+        terms["total"].backward()
+        clip_norm = config.schedule.clip_norm or math.inf
+        if not torch.nn.utils.clip_grad_norm_(model.parameters(), clip_norm).isfinite():
+            raise ValueError(f"training diverged at step {step}; lower schedule.learning_rate")
+        rate = learning_rate(config.schedule, step, batches.steps_per_epoch)
+        optimiser.step(rate)
+        run.step += 1
+        progress.update()
+        waiting_s += received_at - asked_at
+        working_s += time.monotonic() - received_at
+
+        if step % _LOG_EVERY_STEPS == 0:
+            run.log({"learning_rate": rate, **{f"loss/{k}": v.item() for k, v in terms.items()}})
+            progress.set_postfix(error_deg=math.degrees(terms["prediction"].item()))
+        epoch_ended = run.step % batches.steps_per_epoch == 0
+        if epoch_ended:
+            error_deg = validation_error_deg(model, validation, device) if validation else None
+            run.end_epoch(model, error_deg)
+        if epoch_ended or time.monotonic() - saved_at > machine.save_every_s:
+            run.save(model, optimiser)
+            saved_at = time.monotonic()
+        asked_at = time.monotonic()
+    progress.close()
+    return waiting_s / (waiting_s + working_s or 1.0)
