@@ -8,7 +8,7 @@ NAME = "tokenhpe_ros"
 CPU = [
     "numpy>=1.21",
     "scipy>=1.8",
-    "opencv-python-headless>=4.5.4,<5",  # 5 has no face cascade
+    "opencv-python-headless>=4.5.4,<5",  # 5 has not been run
     "onnxruntime>=1.16",
     "pillow",
     "tqdm",
@@ -18,7 +18,7 @@ CPU = [
 DEMO = [*CPU, "scikit-image"]
 TORCH = ["torch>=2.2", "timm>=1.0.9", "safetensors"]
 EXPORT = [*TORCH, "torch>=2.9", "onnx", "onnxscript"]
-TRAINING = [*DEMO, *EXPORT, "pydantic>=2", "pyyaml", "tensorboard"]
+TRAINING = [*DEMO, *EXPORT, "pydantic>=2", "pyyaml", "tensorboard", "moderngl"]
 NODE_TESTS = [*DEMO, "pytest", "hypothesis", "pyyaml", "wheel"]
 
 setup(

@@ -1,0 +1,1 @@
+"""Synthetic heads and shoulders with exact labels, from MakeHuman's parts."""
