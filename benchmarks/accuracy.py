@@ -16,11 +16,10 @@ from benchmarks.opentrack import Opentrack
 from benchmarks.report import show
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.geometry import rotations
-from tokenhpe_ros.geometry.boxes import centre_and_size, moved, scaled
-from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.geometry.boxes import Box, centre_and_size, moved, scaled
 from tokenhpe_ros.settings import Settings
 from training.data import Face, load_dataset, read_image
-from training.fit.evaluate import predict, score, squared_distances
+from training.pose.evaluate import predict, score, squared_distances
 
 Change = Callable[[np.ndarray, Face, np.random.Generator], tuple[np.ndarray, Box]]
 

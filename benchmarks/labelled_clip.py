@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from tokenhpe_ros import Camera, HeadPoseEstimator
-from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.geometry.boxes import Box
 from training.data import read_image
 
 CAMERA = Camera(fx=517.679, fy=517.679, cx=320.0, cy=240.5, width=640, height=480)

@@ -15,8 +15,8 @@ import rclpy
 
 from benchmarks.report import show
 from tokenhpe_ros import Camera
-from tokenhpe_ros.geometry.boxes import seconds
-from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.geometry.boxes import Box
+from tokenhpe_ros.inputs.fields import seconds
 from tokenhpe_ros.offline.scene import compose, crowd
 from tokenhpe_ros.ros.messages import image_message
 from tools.rig import Rig, header_at

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 import onnxruntime
 
-from tokenhpe_ros.geometry.boxes import centre_and_size
-from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.geometry.boxes import Box, centre_and_size
 
 _SIZE_PX, _SCALE = 129, 1.25
 

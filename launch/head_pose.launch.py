@@ -1,7 +1,8 @@
-"""The head pose node, with a face detector and rviz if wanted."""
+"""The head pose node, with rviz if wanted."""
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +24,22 @@ ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, descript
     "device": ("", "auto, cpu, cuda or tensorrt. By default params_file's, or auto.", None),
     "face_source": ("", "detections or ros4hri. By default params_file's, or detections.", None),
     "detector": (
-        "auto",
-        "auto runs it while nobody else publishes faces.",
-        ["auto", "builtin", "none"],
+        "",
+        "auto searches for heads while nobody publishes faces. By default params_file's, or auto.",
+        ["", "auto", "builtin", "none"],
     ),
-    "detector_model": ("", "A YuNet file, 'hub' or 'cascade'.", None),
+    "detector_model": ("", "A detector's file, YuNet's, or 'hub' to download YuNet.", None),
     "rviz": ("false", "Start rviz2.", SWITCH),
     "rviz_frame": ("camera_optical_frame", "rviz2's fixed frame.", None),
     "params_file": ("", "A YAML file of parameters; arguments given here win.", None),
     "namespace": ("", "The nodes' namespace.", None),
     "use_sim_time": ("", "true follows /clock.", None),
 }
+
+
+def _has_detector_section(params_file: Path) -> bool:
+    """Parameters for `face_detector` would have no effect unless that node ran."""
+    return re.search(r"^[^#\n]*\bface_detector\W?\s*:", params_file.read_text(), re.M) is not None
 
 
 def _nodes(context: LaunchContext) -> list[Node]:
@@ -63,24 +69,27 @@ def _nodes(context: LaunchContext) -> list[Node]:
         "remappings": [(name, given[name]) for name in ("image", "camera_info", "faces", "depth")],
     }
     regions = {"regions": int(given["regions"])} if given["regions"] else {}
+    is_searching = given["detector"] != "none" and given["face_source"] != "ros4hri"
+    has_own_node = is_searching and bool(files) and _has_detector_section(params_file)
+    finding = () if has_own_node else ("detector", "detector_model")
     nodes = [
         Node(
             package="tokenhpe_ros",
             executable="head_pose_node",
             name="head_pose",
-            parameters=files + parameters("model", "device", "face_source", **regions),
+            parameters=files + parameters("model", "device", "face_source", *finding, **regions),
             on_exit=Shutdown(),
             **common,
         )
     ]
-    if given["detector"] != "none" and given["face_source"] != "ros4hri":
+    if has_own_node:
         nodes.append(
             Node(
                 package="tokenhpe_ros",
                 executable="face_detector_node",
                 name="face_detector",
                 parameters=files
-                + parameters("detector_model", give_way=given["detector"] == "auto"),
+                + parameters("detector_model", give_way=given["detector"] != "builtin"),
                 **common,
             )
         )

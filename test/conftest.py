@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tokenhpe_ros import HeadPoseEstimator
+from tokenhpe_ros import HeadDetector, HeadPoseEstimator
 
 settings.register_profile(
     "seeded",
@@ -20,6 +20,11 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def estimator():
     return HeadPoseEstimator(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return HeadDetector(device="cpu")
 
 
 @pytest.fixture(scope="session")

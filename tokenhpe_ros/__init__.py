@@ -9,8 +9,9 @@ from tokenhpe_ros.dependencies import explained_imports
 
 with explained_imports():
     from tokenhpe_ros.geometry.camera import Camera
+    from tokenhpe_ros.heads.detector import HeadDetector
     from tokenhpe_ros.heads.estimator import HeadPoseEstimator
     from tokenhpe_ros.heads.head_pose import HeadPose
     from tokenhpe_ros.spec import ModelError
 
-__all__ = ["Camera", "HeadPose", "HeadPoseEstimator", "ModelError"]
+__all__ = ["Camera", "HeadDetector", "HeadPose", "HeadPoseEstimator", "ModelError"]

@@ -15,7 +15,7 @@ from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.dependencies import explained_imports
 from tokenhpe_ros.geometry.boxes import Detection
 from tokenhpe_ros.geometry.camera import Camera
-from tokenhpe_ros.heads.detector import FaceDetector
+from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.offline.sources import Shot, Source, file_source
 from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.runtime import model_path
@@ -62,9 +62,11 @@ def _predict(arguments: argparse.Namespace) -> None:
     cv2.setNumThreads(arguments.threads)
     pipeline = Pipeline(estimator_from(arguments), settings)
     if arguments.box:
-        pipeline.on_drop = lambda cause, detail: log.warning("%s: %s", cause, detail)
-    detector = cache(lambda: FaceDetector(arguments.detector or ""))  # a bag may bring its boxes
-    results = follow(source, pipeline, lambda frame: detector().detect(frame))
+        pipeline.lookout.on_drop = lambda cause, detail: log.warning("%s: %s", cause, detail)
+    choice = arguments.detector, arguments.device, arguments.threads
+    results = follow(
+        source, pipeline, cache(lambda: HeadDetector(*choice))
+    )  # a bag may bring boxes
     json_lines = arguments.jsonl or suffix == ".jsonl"
     write_results(
         results,
@@ -114,7 +116,7 @@ def _add_predict_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plot", type=Path, help="angles and attention over time; .png or .svg")
     parser.add_argument("--fps", type=float, help="takes a folder's images as one sequence")
     parser.add_argument("--camera", type=float, nargs=4, metavar=("FX", "FY", "CX", "CY"))
-    parser.add_argument("--detector", help="a YuNet file, 'hub' or 'cascade'")
+    parser.add_argument("--detector", help="'builtin', a detector's file, or 'hub' for YuNet")
     corners = "X0", "Y0", "X1", "Y1"
     parser.add_argument("--box", type=float, nargs=4, action="append", metavar=corners)
     for role in _BAG_TOPICS:

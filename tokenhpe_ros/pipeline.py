@@ -10,18 +10,18 @@ from functools import cached_property
 
 import numpy as np
 
-from tokenhpe_ros.geometry.boxes import Detection, centre_and_size
+from tokenhpe_ros.geometry.boxes import Detection
 from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.geometry.rotations import degrees_from_face, to_xyzw
 from tokenhpe_ros.geometry.transform import IDENTITY, Transform
 from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.heads.head_pose import HeadPose, position_covariance
-from tokenhpe_ros.images.crop import Box, BoxError, check_box
+from tokenhpe_ros.heads.lookout import Lookout
+from tokenhpe_ros.heads.tracker import Track
 from tokenhpe_ros.images.depth import Depth, depth_error_m
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.people.attention import HEAD_SIZE_M, ROBOT, Attention, Target, likelihoods
 from tokenhpe_ros.people.smoothing import PoseFilter
-from tokenhpe_ros.people.tracker import Track, Tracker
 from tokenhpe_ros.settings import Settings
 
 _CLEARLY_NEARER = 0.85  # range is known to about 7%, so a smaller lead may be noise
@@ -80,35 +80,25 @@ class Pipeline:
         settings: Settings,
         on_drop: Callable[[str, str], None] = lambda cause, detail: None,
     ) -> None:
-        self.tracker = Tracker(settings)
+        self.lookout = Lookout(estimator, settings, on_drop)
+        self.tracker = self.lookout.tracker
         self.stage_times_s: dict[str, float] = {}
         self.nearest: Head | None = None
         self.things: list[Target] = []  # the targets that are not people
         self.is_anyone_attending = False
-        self.on_drop = on_drop
         self._people: dict[Track, _Person] = {}
         self._nearest_seen: tuple[str | None, float] = None, -math.inf
-        self._size: tuple[int, int] | None = None
         self.configure(estimator, settings)
 
     def configure(self, estimator: HeadPoseEstimator, settings: Settings) -> None:
-        self.estimator, self.settings, self.tracker.settings = estimator, settings, settings
+        self.estimator, self.settings = estimator, settings
         estimator.eye_span_m = settings.eye_span_m
-        self._follow = estimator.spec.architecture.face_outputs and settings.follow_s > 0
+        self.lookout.configure(estimator, settings)
 
     def reset(self) -> None:
         """Forgets everyone. Their ids are not used again."""
-        self.tracker.tracks, self._nearest_seen = [], (None, -math.inf)
-
-    @property
-    def is_following(self) -> bool:
-        """Whether an image is worth processing before its boxes have come."""
-        return self._follow and bool(self.tracker.tracks)
-
-    def take_late(self, stamp_s: float, detections: Sequence[Detection]) -> None:
-        """Boxes for an image that is already answered, or gone."""
-        if self._follow and self._size:
-            self.tracker.take(stamp_s, self._usable(detections, *self._size), follow=True)
+        self.lookout.reset()
+        self._nearest_seen = None, -math.inf
 
     def process(
         self,
@@ -118,77 +108,31 @@ class Pipeline:
         detections: Sequence[Detection] = (),
         depth: Depth | None = None,
         surroundings: Surroundings | None = None,
+        arrived_s: float | None = None,
     ) -> list[Head]:
+        """A live caller gives `arrived_s`, and then calls `lookout.use_spare_time`."""
         started = time.perf_counter()
         size, surroundings = (frame.width, frame.height), surroundings or Surroundings()
-        if size != self._size:
-            self.reset()
-            self._size = size
         camera = camera or Camera.from_field_of_view(self.settings.field_of_view_deg, *size)
-        self.tracker.expire(stamp_s)
-        self.tracker.take(stamp_s, self._usable(detections, *size), self._follow)
-        looks = self.tracker.where_to_look(stamp_s, self._follow)
-
-        looking = time.perf_counter()
-        try:
-            results = self.estimator.estimate_frame(frame, [box for _, box in looks], camera)
-        except Exception:
-            self.tracker.update(stamp_s, {})  # or the boxes that caused it would be tried again
-            raise
+        poses = self.lookout.observe(stamp_s, frame, camera, detections, arrived_s)
         estimated = time.perf_counter()
 
-        poses = self._sure_poses(looks, results)
-        seen = self.tracker.update(stamp_s, {track: pose.box for track, pose in poses.items()})
         self._people = {t: self._people.get(t) or _Person() for t in self.tracker.tracks}
         heads = [
-            self._head(stamp_s, track, poses[track], frame, depth, surroundings) for track in seen
+            self._head(stamp_s, track, pose, frame, depth, surroundings)
+            for track, pose in poses.items()
         ]
-        self._attend(stamp_s, heads, [self._people[track] for track in seen], surroundings)
+        self._attend(stamp_s, heads, [self._people[track] for track in poses], surroundings)
         self.nearest = self._choose_nearest(stamp_s, heads)
         self.is_anyone_attending = any(  # a face that is lost for a moment has not looked away
             person.attention.focus == ROBOT and stamp_s - track.seen_s <= self.settings.dwell_s
             for track, person in self._people.items()
         )
         self.stage_times_s = {
-            "estimate": estimated - looking,
-            "track": time.perf_counter() - estimated + looking - started,
+            "estimate": estimated - started,
+            "track": time.perf_counter() - estimated,
         }
         return heads
-
-    def _sure_poses(
-        self, looks: list[tuple[Track, Box]], results: list[HeadPose | BoxError]
-    ) -> dict[Track, HeadPose]:
-        poses: dict[Track, HeadPose] = {}
-        for (track, box), result in zip(looks, results, strict=True):
-            if isinstance(result, BoxError) or result.confidence < self.settings.min_confidence:
-                if box is track.hint:  # a followed face that has gone is no fault
-                    self._drop_box(result)
-            elif (error_deg := result.rotation_error_deg) > self.settings.max_rotation_error_deg:
-                # A pose and a TF frame have no covariance to warn with.
-                self.on_drop("unsure rotation", f"it may be {error_deg:.0f} degrees off")
-            elif track not in poses or result.is_clearly_surer_than(poses[track]):
-                poses[track] = result
-        return poses
-
-    def _drop_box(self, result: HeadPose | BoxError) -> None:
-        if isinstance(result, BoxError):
-            self.on_drop("unusable box", str(result))
-        else:
-            self.on_drop("box without a face", f"its confidence is {result.confidence:.2f}")
-
-    def _usable(self, detections: Sequence[Detection], width: int, height: int) -> list[Detection]:
-        usable = []
-        for detection in detections:
-            try:
-                check_box(detection.box, width, height)
-                usable.append(detection)
-            except BoxError as error:
-                self._drop_box(error)
-        limit = self.settings.max_faces
-        if len(usable) > limit:
-            self.on_drop("too many faces", f"{len(usable)} came; max_faces is {limit}")
-            usable.sort(key=lambda detection: -centre_and_size(detection.box)[2])
-        return usable[:limit]
 
     def _head(
         self,

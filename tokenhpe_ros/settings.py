@@ -80,6 +80,11 @@ class Settings(Checked):
         "How long a face is followed after the detector last saw it; 0 uses only boxes.",
         range=(0.0, 3600.0),
     )
+    search_hz: float = setting(
+        15.0,
+        "How often the built-in detector searches the whole image, at most.",
+        range=(0.1, 1000.0),
+    )
     keep_id_s: float = setting(1.0, "How long a lost face keeps its id.", range=(0.0, 60.0))
     id_prefix: str = setting(
         "",

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Literal, get_args
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 FORMAT_VERSION = 1
 METADATA_KEY = "tokenhpe"
@@ -13,6 +14,12 @@ METADATA_KEY = "tokenhpe"
 SOURCE_KEY = "tokenhpe_source_sha256"
 PRECISION_KEY = "tokenhpe_precision"
 
+MAX_BATCH = 64  # crops
+# A detector takes one tile at a time, whose sides are multiples of its coarsest stride.
+TILE_MULTIPLE_PX, LEAST_TILE_PX, LARGEST_TILE_PX = 32, 96, 768
+CELL_PX = 8  # it answers once for each cell
+
+Shape = tuple[int, int, int, int]  # images, height, width, channels
 Positions = Literal["sine", "learned", "none"]
 Activation = Literal["tanh", "relu", "gelu"]
 Side = Literal["longer", "shorter"]
@@ -101,7 +108,9 @@ class CropSpec:
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """The record stored in a checkpoint and in its ONNX export."""
+    """The record stored in a pose checkpoint and in its ONNX export."""
+
+    noun: ClassVar[str] = "a pose model"
 
     architecture: Architecture = field(default_factory=Architecture)
     crop: CropSpec = field(default_factory=CropSpec)
@@ -112,28 +121,69 @@ class ModelSpec:
     def __post_init__(self) -> None:
         _require_range("covariance_scale", self.covariance_scale, 1e-3, 1e3)
 
-    def to_metadata(self) -> dict[str, str]:
-        return {METADATA_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})}
+    @property
+    def input_shapes(self) -> tuple[Shape, Shape]:
+        """The least and the largest batch that the network is given."""
+        return (1, *self.crop.shape), (MAX_BATCH, *self.crop.shape)
 
-    @classmethod
-    def from_metadata(cls, metadata: Mapping[str, str]) -> ModelSpec:
-        """Raises ValueError, with the cause, unless this release understands the record."""
-        if METADATA_KEY not in metadata:
-            raise ValueError(f"it has no '{METADATA_KEY}' record, so this package did not write it")
-        try:
-            record = dict(json.loads(metadata[METADATA_KEY]))
-            version = record.pop("format_version")
-            if version != FORMAT_VERSION:
-                raise ValueError(
-                    f"its format version is {version} and this release reads {FORMAT_VERSION}; "
-                    "upgrade tokenhpe_ros"
-                )
-            crop = record.pop("crop")
-            left, up, right, down = crop.pop("growth")
-            return cls(
-                architecture=Architecture(**record.pop("architecture")),
-                crop=CropSpec(growth=(left, up, right, down), **crop),
-                **record,
+
+@dataclass(frozen=True)
+class DetectorSpec:
+    """The same for a head detector."""
+
+    noun: ClassVar[str] = "a head detector"
+
+    widths: tuple[int, ...] = (32, 48, 96, 128)  # channels at strides 4, 8, 16 and 32
+    least_score: float = 0.4  # of a head that is worth a look
+    training_data: str = "not stated"
+    licence: str = "not stated"
+    task: Literal["detector"] = "detector"
+
+    def __post_init__(self) -> None:
+        _require_range("the number of widths", len(self.widths), 4, 4)
+        for width in self.widths:
+            _require_range("widths", width, 1, 1024)
+        _require_range("least_score", self.least_score, 0.01, 0.99)
+
+    @property
+    def input_shapes(self) -> tuple[Shape, Shape]:
+        return (1, LEAST_TILE_PX, LEAST_TILE_PX, 1), (1, LARGEST_TILE_PX, LARGEST_TILE_PX, 1)
+
+
+Spec = ModelSpec | DetectorSpec
+SpecT = TypeVar("SpecT", ModelSpec, DetectorSpec)
+
+
+def to_metadata(spec: Spec) -> dict[str, str]:
+    return {METADATA_KEY: json.dumps({"format_version": FORMAT_VERSION, **asdict(spec)})}
+
+
+def from_metadata(metadata: Mapping[str, str]) -> Spec:
+    """Raises ValueError, with the cause, unless this release understands the record."""
+    if METADATA_KEY not in metadata:
+        raise ValueError(f"it has no '{METADATA_KEY}' record, so this package did not write it")
+    try:
+        record: dict[str, Any] = dict(json.loads(metadata[METADATA_KEY]))
+        version = record.pop("format_version")
+        if version != FORMAT_VERSION:
+            raise ValueError(
+                f"its format version is {version} and this release reads {FORMAT_VERSION}; "
+                "upgrade tokenhpe_ros"
             )
-        except (AttributeError, KeyError, TypeError) as error:
-            raise ValueError(f"its '{METADATA_KEY}' record is malformed: {error!r}") from error
+        if record.get("task") == DetectorSpec.task:
+            return DetectorSpec(tuple(record.pop("widths")), **record)
+        crop = record.pop("crop")
+        left, up, right, down = crop.pop("growth")
+        return ModelSpec(
+            architecture=Architecture(**record.pop("architecture")),
+            crop=CropSpec(growth=(left, up, right, down), **crop),
+            **record,
+        )
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(f"its '{METADATA_KEY}' record is malformed: {error!r}") from error
+
+
+def require_kind(spec: Spec, kind: type[SpecT], path: str | Path) -> SpecT:
+    if not isinstance(spec, kind):
+        raise ModelError(f"{path} is {spec.noun}, but {kind.noun} is needed here.")
+    return spec

@@ -26,7 +26,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from tokenhpe_ros import Camera
-from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.geometry.boxes import Box
 from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.ros import messages
 from tokenhpe_ros.ros.outputs import TOPICS

@@ -14,12 +14,14 @@ from typing import Any
 
 import cv2
 
-from tokenhpe_ros import ModelError
+from tokenhpe_ros import HeadDetector, ModelError
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.runtime.shipped import named_checkpoint
 from training.config import make_config, merged, parse_assignments, read_settings
 from training.data import DATASETS, load_dataset
-from training.fit import evaluate
+from training.data.scenes import load_pictures
+from training.detector.evaluate import score
+from training.pose import evaluate
 
 # What a command prints: as JSON, and as text. Commands import torch themselves, so that
 # `evaluate` runs without it.
@@ -43,22 +45,31 @@ def _machine(arguments: argparse.Namespace) -> Any:
     return Machine(arguments.device, arguments.workers, arguments.compile, arguments.save_every)
 
 
+def _as_lines(report: dict[str, Any]) -> Result:
+    return report, "\n".join(f"{name}: {value}" for name, value in report.items())
+
+
 def _train(arguments: argparse.Namespace) -> Result:
-    from tokenhpe_ros.model import load_checkpoint
+    from tokenhpe_ros.model import load_network
     from training.fit.loop import train
 
-    name = arguments.config or ("finetune" if arguments.init else "compact")
-    settings = read_settings(name)
+    name, inherited = arguments.config or "compact", {}
     if arguments.init:
-        spec = asdict(load_checkpoint(arguments.init).spec)
-        spec["training_data"] = f"Fine-tuned from a model of: {spec['training_data']}"
-        settings = merged(spec, settings) | {"init": arguments.init}
+        inherited = asdict(load_network(arguments.init).spec)
+        inherited["training_data"] = f"Fine-tuned from a model of: {inherited['training_data']}"
+        inherited.pop("least_score", None)  # a detector's is fitted anew by `release`
+        name = arguments.config or ("detector_finetune" if "task" in inherited else "finetune")
+    settings = merged(inherited, read_settings(name))
+    settings |= {"init": arguments.init} if arguments.init else {}
     config = make_config(merged(settings, _changes(arguments)))
-    summary = train(config, arguments.out or Path("runs", Path(name).stem), _machine(arguments))
-    return summary, "\n".join(f"{name}: {value}" for name, value in summary.items())
+    out = arguments.out or Path("runs", Path(name).stem)
+    return _as_lines(train(config, out, _machine(arguments)))
 
 
 def _evaluate(arguments: argparse.Namespace) -> Result:
+    if arguments.dataset == "scenes":
+        detector = HeadDetector(arguments.model, arguments.device, arguments.threads)
+        return _as_lines(score(detector.detect, load_pictures(arguments.root)).report())
     estimator = estimator_from(arguments)
     report = evaluate.evaluate(estimator, load_dataset(arguments.dataset, arguments.root))
     return report, evaluate.as_text(report)
@@ -88,26 +99,40 @@ def _visualize(arguments: argparse.Namespace) -> Result:
 
 def _average(arguments: argparse.Namespace) -> Result:
     from tokenhpe_ros.model import save_checkpoint
+    from training.fit.release import check_out
     from training.fit.run_folder import averaged
 
-    if arguments.out.suffix != ".safetensors":
-        raise ValueError(f"--out is {arguments.out}; it must end in .safetensors")
-    if arguments.out.resolve() in map(Path.resolve, arguments.checkpoints):
-        raise ValueError(f"--out would overwrite the input {arguments.out}")
+    check_out(arguments.out, arguments.checkpoints)
     save_checkpoint(averaged(arguments.checkpoints), arguments.out)
     return {"checkpoint": str(arguments.out)}, f"checkpoint: {arguments.out}"
 
 
 def _release(arguments: argparse.Namespace) -> Result:
-    from training.fit.release import release
+    from tokenhpe_ros.model import DetectorNetwork, load_network
+    from training.detector.judge import DetectorJudge
+    from training.fit.release import Judge, release
+    from training.pose.judge import PoseJudge
 
-    report = release(
-        arguments.checkpoint,
-        arguments.out,
-        load_dataset("csv", arguments.calibration_root),
-        load_dataset(arguments.dataset, arguments.root),
+    training, tuning = arguments.calibration_root, arguments.root
+    judge: Judge = (
+        DetectorJudge(load_pictures(training), load_pictures(tuning))
+        if isinstance(load_network(arguments.checkpoint), DetectorNetwork)
+        else PoseJudge(load_dataset("csv", training), load_dataset(arguments.dataset, tuning))
     )
-    return report, "\n".join(f"{name}: {value}" for name, value in report.items())
+    return _as_lines(release(arguments.checkpoint, arguments.out, judge))
+
+
+def _parts(arguments: argparse.Namespace) -> Result:
+    from training.render.convert import convert
+
+    return _as_lines(convert(arguments.anny, arguments.assets, arguments.out))
+
+
+def _render(arguments: argparse.Namespace) -> Result:
+    from training.render.folder import render
+
+    count = render(arguments.parts, arguments.out, arguments.count, arguments.seed, arguments.size)
+    return {"pictures": count}, f"{count} pictures; look at {arguments.out / 'contact_sheet.jpg'}"
 
 
 def _add_training_arguments(parser: argparse.ArgumentParser) -> None:
@@ -122,8 +147,10 @@ def _add_training_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save-every", type=float, default=120.0, metavar="SECONDS")
 
 
-def _add_dataset_arguments(parser: argparse.ArgumentParser, prefix: str = "") -> None:
-    parser.add_argument(f"--{prefix}dataset", choices=DATASETS, default="aflw2000")
+def _add_dataset_arguments(
+    parser: argparse.ArgumentParser, prefix: str = "", more: tuple[str, ...] = ()
+) -> None:
+    parser.add_argument(f"--{prefix}dataset", choices=[*DATASETS, *more], default="aflw2000")
     parser.add_argument(f"--{prefix}root", type=Path, required=True, help="the data set's folder")
 
 
@@ -143,9 +170,9 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--out", type=Path, help="the run's folder; runs/CONFIG by default")
     _add_training_arguments(train)
 
-    score = command(_evaluate, "Score a checkpoint on a data set.")
-    _add_dataset_arguments(score)
-    add_model_arguments(score)
+    scoring = command(_evaluate, "Score a pose model on a data set, or a detector on scenes.")
+    _add_dataset_arguments(scoring, more=("scenes",))
+    add_model_arguments(scoring)
 
     sweep = command(_sweep, "Run the paper's ablations and print ours beside the paper's.")
     sweep.add_argument("--config", default="tokenhpe_e", help="what every row varies")
@@ -166,10 +193,22 @@ def _parser() -> argparse.ArgumentParser:
     average.add_argument("checkpoints", type=Path, nargs="+")
     average.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
 
-    release = command(_release, "Fit the covariance's scale, and write a checkpoint and its ONNX.")
+    parts = command(_parts, "Convert MakeHuman's own files into the parts that `render` reads.")
+    parts.add_argument("--anny", type=Path, required=True, help="the anny package's data folder")
+    parts.add_argument("--assets", type=Path, nargs="+", required=True, help="MakeHuman's folders")
+    parts.add_argument("--out", type=Path, default=Path("data/makehuman"))
+
+    render = command(_render, "Draw heads with exact labels, or resume the folder in --out.")
+    render.add_argument("--parts", type=Path, default=Path("data/makehuman"))
+    render.add_argument("--out", type=Path, default=Path("data/renders"))
+    render.add_argument("--count", type=int, default=12000, help="pictures")
+    render.add_argument("--size", type=int, default=160, help="a picture's side in pixels")
+    render.add_argument("--seed", type=int, default=0, help="another seed gives other people")
+
+    release = command(_release, "Calibrate a checkpoint, and write it with its ONNX.")
     release.add_argument("checkpoint", type=Path)
     release.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
-    release.add_argument("--calibration-root", type=Path, required=True, help="training faces")
+    release.add_argument("--calibration-root", type=Path, required=True, help="training data")
     _add_dataset_arguments(release)
     return parser
 

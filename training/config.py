@@ -9,7 +9,7 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
+from tokenhpe_ros.spec import TILE_MULTIPLE_PX, Architecture, CropSpec, DetectorSpec, ModelSpec
 
 CONFIG_FOLDER = Path(__file__).parent / "configs"
 
@@ -63,29 +63,62 @@ class Schedule(_Section):
 
 
 class Config(_Section):
+    """What every run has, whichever network it trains."""
+
+    task: Literal["pose", "detector"] = "pose"
+    schedule: Schedule = Schedule()
+    init: Path | None = None
+    frozen: tuple[str, ...] = ()  # modules that keep their first weights
+    seed: int = Field(default=0, ge=0)
+    mixed_precision: bool = True
+    training_data: str = "not stated"
+    licence: str = "not stated"
+
+
+class PoseConfig(Config):
     architecture: Architecture = Architecture()
     crop: CropSpec = CropSpec()
     data: Data = Data()
     augment: Augment = Augment()
-    schedule: Schedule = Schedule()
     prediction_weight: float = Field(default=0.65, gt=0, le=1)  # the paper's gamma; 1 is unguided
     # Above 0, each face is drawn twice a batch, and its two errors are pulled together.
     agreement_weight: float = Field(default=0.0, ge=0)
     pretrained: bool = True
-    init: Path | None = None
     teacher: Path | None = None  # a checkpoint to imitate, beside the labels
-    frozen: tuple[str, ...] = ()  # modules that keep their first weights
-    seed: int = Field(default=0, ge=0)
-    mixed_precision: bool = True
     covariance_scale: float = Field(default=1.0, gt=0)  # fitted by `python -m training release`
-    training_data: str = "not stated"
-    licence: str = "not stated"
 
     @property
     def spec(self) -> ModelSpec:
         return ModelSpec(
             self.architecture, self.crop, self.covariance_scale, self.training_data, self.licence
         )
+
+
+class DetectorData(_Section):
+    root: Path = Path("data/scenes")
+    faces_root: Path | None = None  # with pose labels
+    portraits_root: Path | None = None  # framed as FairFace frames them
+    renders_root: Path | None = None  # written by `python -m training render`
+    validation_share: float = Field(default=0.03, ge=0, lt=1)  # of the pictures
+
+
+class DetectorAugment(_Section):
+    crop_px: int = Field(default=192, ge=96, le=768, multiple_of=TILE_MULTIPLE_PX)
+    empty: float = Field(default=0.15, ge=0, le=1)  # share of crops from pictures of nobody
+    mined: float = Field(default=0.0, ge=0, le=1)  # share of those where `init` saw a head
+    pasted: float = Field(default=0.25, ge=0, le=1)  # share with faces and renders pasted in
+    turned: float = Field(default=0.15, ge=0, le=1)  # chance of a camera on its side or its head
+    degradation: float = Field(default=0.15, ge=0, le=1)
+
+
+class DetectorConfig(Config):
+    widths: tuple[int, int, int, int] = DetectorSpec.widths  # type: ignore[assignment]
+    data: DetectorData = DetectorData()
+    augment: DetectorAugment = DetectorAugment()
+
+    @property
+    def spec(self) -> DetectorSpec:
+        return DetectorSpec(self.widths, training_data=self.training_data, licence=self.licence)
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -134,9 +167,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return changes
 
 
-def make_config(settings: dict[str, Any]) -> Config:
+def make_config(settings: dict[str, Any]) -> PoseConfig | DetectorConfig:
+    kind = DetectorConfig if settings.get("task") == "detector" else PoseConfig
     try:
-        return Config.model_validate(settings)
+        return kind.model_validate(settings)
     except ValidationError as error:
         faults = [
             f"{'.'.join(map(str, fault['loc']))}: {fault['msg']} (given {fault['input']!r})"

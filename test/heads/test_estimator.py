@@ -20,7 +20,7 @@ from tokenhpe_ros.runtime import has_gpu
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from tokenhpe_ros.spec import CropSpec
 from training.data import load_dataset
-from training.fit.evaluate import evaluate
+from training.pose.evaluate import evaluate
 
 
 @pytest.mark.parametrize(("regions", "model"), [(9, None), (11, None), (11, "fast")])

@@ -15,7 +15,7 @@ from tokenhpe_ros.model import TokenHPE, load_checkpoint, save_checkpoint
 from tokenhpe_ros.model.visual_tokens import sine_positions
 from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint
-from tokenhpe_ros.spec import METADATA_KEY, Architecture, CropSpec, ModelSpec
+from tokenhpe_ros.spec import METADATA_KEY, Architecture, CropSpec, ModelSpec, to_metadata
 
 TINY = ModelSpec(Architecture(None, patch_size=8, width=8, head_width=2), CropSpec(size_px=16))
 
@@ -67,7 +67,7 @@ def test_a_damaged_file_loads_or_is_refused_by_name(tiny, data):
     ],
 )
 def test_a_foreign_record_names_the_cause(tiny, tmp_path, change, cause):
-    record = json.loads(TINY.to_metadata()[METADATA_KEY]) | change
+    record = json.loads(to_metadata(TINY)[METADATA_KEY]) | change
     path, tensors = tmp_path / "foreign.safetensors", safetensors.torch.load_file(tiny)
     safetensors.torch.save_file(tensors, path, {METADATA_KEY: json.dumps(record)})
     with pytest.raises(ModelError, match=cause):

@@ -15,7 +15,7 @@ from tokenhpe_ros.model.network import gram_schmidt
 from tokenhpe_ros.offline.scene import compose, crowd
 from tokenhpe_ros.runtime import load_runtime
 from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint, shipped_checkpoint
-from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, TorchCpuRuntime
+from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, torch_runtime
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def crops(estimator):
 
 
 def degrees_from_torch(outputs, crops, name="11"):
-    expected = TorchCpuRuntime(named_checkpoint(name), 1).run(crops)
+    expected = torch_runtime(named_checkpoint(name), "cpu", 1).run(crops)
     assert {k: v.shape for k, v in outputs.items()} == {k: v.shape for k, v in expected.items()}
     assert outputs["geometry"] == pytest.approx(expected["geometry"], abs=0.02)
     return np.array(list(map(degrees_between, outputs["rotation"], expected["rotation"])))

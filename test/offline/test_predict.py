@@ -92,7 +92,7 @@ def test_a_bag_brings_its_calibration_and_boxes(capsys, estimator, tmp_path, plu
         expected.position, abs=1e-3
     )
     [file] = [path for path in (tmp_path / "bag").iterdir() if path.suffix != ".yaml"]
-    assert len(rows_of(capsys, file, "--detector", "cascade")) == 20
+    assert len(rows_of(capsys, file, "--detector", "builtin")) == 20
 
 
 @pytest.mark.parametrize("stamps_s", [[50, 50.1, 50.2, 7, 7.1, 7.2], [5, 5.1, 1, 5.2, 5.3, 5.4]])

@@ -8,10 +8,10 @@ import pytest
 from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, encoded
 from ros_helpers import heads_for, xyz
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
-from vision_msgs.msg import Detection2DArray
 
-from tokenhpe_ros.geometry.boxes import scaled, seconds
-from tokenhpe_ros.offline.scene import CAMERA, compose, crowd
+from tokenhpe_ros.geometry.boxes import scaled
+from tokenhpe_ros.inputs.fields import seconds
+from tokenhpe_ros.offline.scene import compose, crowd
 from tokenhpe_ros.ros.messages import faces_message, image_message
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from tools.rig import BEST_EFFORT, header_at
@@ -151,12 +151,3 @@ def test_an_empty_frame_id_is_named_and_replaced(rig):
     answer = rig.answer(rig.send(PICTURE, None, header=header_at(rig.stamp_s + 0.1, "")))
     assert answer.header.frame_id
     assert "Set optical_frame" in rig.log
-
-
-def test_the_builtin_detector_gives_way_to_another(rig):
-    rig.node.destroy_publisher(rig.faces)
-    rig.start()
-    rig.start("detector_node", give_way=True, detector_model="cascade")
-    rig.wait(lambda: rig.received["~/pose"], lambda: rig.send(PICTURE, None, CAMERA))
-    rig.node.create_publisher(Detection2DArray, "faces", 10)
-    assert rig.spin(20, until=lambda: "standing by" in rig.log)

@@ -6,8 +6,8 @@ import torch
 
 from tokenhpe_ros.geometry import rotations
 from training.config import make_config
-from training.fit.batches import Batches
-from training.fit.loss import disagreement
+from training.pose.batches import Batches
+from training.pose.loss import disagreement
 
 
 def batches(faces, rank=0, processes=1, batch=16):

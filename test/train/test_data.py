@@ -11,8 +11,8 @@ from training.augment.samples import face_sample
 from training.config import Augment
 from training.data import Face, held_out_people, load_dataset
 from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES
-from training.fit.batches import pose_weights
-from training.fit.evaluate import evaluate, score
+from training.pose.batches import pose_weights
+from training.pose.evaluate import evaluate, score
 
 CLEAN = "image,x0,y0,x1,y1,yaw,pitch,roll\nface.png,270,190,370.5,290,-10.5,2,3\n"
 

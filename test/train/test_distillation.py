@@ -7,9 +7,10 @@ from tokenhpe_ros.model.thinning import thin
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from tokenhpe_ros.spec import Architecture, ModelSpec
 from training.config import make_config, merged, read_settings
-from training.fit.batches import Batches
-from training.fit.loop import Machine, initial_model, train
-from training.fit.teacher import Teacher
+from training.fit.loop import Machine, train
+from training.pose.batches import Batches
+from training.pose.task import initial_model
+from training.pose.teacher import Teacher
 
 SHIPPED = shipped_checkpoint(11)
 

@@ -15,9 +15,10 @@ from tokenhpe_ros.model import load_checkpoint
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from training.__main__ import main
 from training.config import CONFIG_FOLDER, make_config, merged, read_settings
-from training.fit.loop import Machine, initial_model, train
+from training.fit.loop import Machine, train
 from training.fit.optimiser import learning_rate, orthogonalised
 from training.paper.ablations import ABLATIONS
+from training.pose.task import initial_model
 
 TINY = [
     *("--config", "compact", "--device", "cpu", "--set", "pretrained=false", "frozen=[]"),

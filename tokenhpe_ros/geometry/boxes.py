@@ -1,20 +1,25 @@
-"""Face boxes: comparing them, and reading a detector's message."""
+"""Boxes in an image: moving and comparing them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tokenhpe_ros.images.crop import Box
+import numpy as np
+from numpy.typing import ArrayLike
+
+Box = tuple[float, float, float, float]  # x0, y0, x1, y1
 
 MAX_BOXES = 1024
-_FACE_WORDS = ("face", "head")
+_SAME_HEAD_OVERLAP = 0.65  # of the smaller box
+_LARGEST_HEAD_BY_FACE = 7.0  # in area; a larger box is someone nearer
 
 
 class Detection(NamedTuple):
     box: Box
     name: str | None = None  # only from a source whose ids can be trusted
+    score: float = 1.0
+    quarter_turns: int | None = None  # of the head in the image, clockwise from upright, if known
 
 
 def centre_and_size(box: Box) -> tuple[float, float, float]:
@@ -28,8 +33,35 @@ def separation(a: Box, b: Box) -> float:
     return math.hypot(ax - bx, ay - by) / max(a_size, b_size)
 
 
+def covers(boxes: ArrayLike, others: ArrayLike) -> np.ndarray:
+    """For every pair, whether the second box shows nobody but the person in the first."""
+    a, b = np.reshape(boxes, (-1, 1, 4)), np.reshape(others, (1, -1, 4))
+    common = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    area, other_area = ((side[..., 2:] - side[..., :2]).prod(-1) for side in (a, b))
+    is_shared = common.clip(min=0).prod(-1) > _SAME_HEAD_OVERLAP * np.minimum(area, other_area)
+    return is_shared & (other_area < _LARGEST_HEAD_BY_FACE * area)
+
+
+def distinct(detections: list[Detection]) -> list[Detection]:
+    """By falling score, without those that mostly share their place with a surer one."""
+    ranked = sorted(detections, key=lambda detection: -detection.score)[: 8 * MAX_BOXES]
+    boxes = np.array([detection.box for detection in ranked])
+    kept, left = list[Detection](), np.arange(len(ranked))
+    while left.size and len(kept) < MAX_BOXES:
+        kept.append(ranked[left[0]])
+        left = left[1:][~covers(boxes[left[0]], boxes[left[1:]])[0]]
+    return kept
+
+
 def moved(box: Box, dx: float, dy: float) -> Box:
     return box[0] + dx, box[1] + dy, box[2] + dx, box[3] + dy
+
+
+def turned(box: Box, quarter_turns: int) -> Box:
+    """Clockwise, about the origin."""
+    for _ in range(quarter_turns % 4):
+        box = -box[3], box[0], -box[1], box[2]
+    return box
 
 
 def scaled(box: Box, x_scale: float, y_scale: float) -> Box:
@@ -39,29 +71,3 @@ def scaled(box: Box, x_scale: float, y_scale: float) -> Box:
 def check_count(boxes: int) -> None:
     if boxes > MAX_BOXES:
         raise ValueError(f"{boxes} boxes came for one image; the limit is {MAX_BOXES}")
-
-
-def seconds(stamp: Any) -> float:
-    """A builtin_interfaces/Time, to a quarter of a microsecond."""
-    return stamp.sec + 1e-9 * stamp.nanosec
-
-
-def face_detections(message: Any, classes: Collection[str] = ()) -> list[Detection]:
-    """The faces in a vision_msgs/Detection2DArray. Its ids are ignored, as few are real ids."""
-    check_count(len(message.detections))
-    found = []
-    for detection in message.detections:
-        hypotheses = (result.hypothesis for result in detection.results)
-        best = max(hypotheses, key=lambda hypothesis: hypothesis.score, default=None)
-        if best is None or _is_face(best.class_id.strip().lower(), classes):
-            centre, bbox = detection.bbox.center.position, detection.bbox
-            half_x, half_y = bbox.size_x / 2, bbox.size_y / 2
-            found.append(Detection(moved((-half_x, -half_y, half_x, half_y), centre.x, centre.y)))
-    return found
-
-
-def _is_face(label: str, classes: Collection[str]) -> bool:
-    if classes:
-        return label in (name.lower() for name in classes)
-    # A bare number says nothing, so the model's confidence decides.
-    return not label or label.isdigit() or any(word in label for word in _FACE_WORDS)

@@ -1,10 +1,10 @@
-"""An average face's outline, which gives one meaning to "the face box" whoever drew the box."""
+"""An average head's outline, which gives face and head boxes one meaning, whoever drew them."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.geometry.boxes import Box, turned
 
 # In the face frame, in outer eye-corner spans; fitted to 300W-LP's boxes around 68 landmarks.
 _LEFT_HALF = np.array(
@@ -19,6 +19,8 @@ _LEFT_HALF = np.array(
     ]
 )
 OUTLINE = np.vstack([_LEFT_HALF, _LEFT_HALF * (1, -1, 1)])
+_EARS, _HAIR = 0.21, 0.26  # beside and above a face, in its widths and heights
+_SKULL_CENTRE, _SKULL_RADII = np.array([-0.85, 0.0, 0.35]), np.array([1.15, 0.97, 1.07])
 
 
 def landmark_box(face: np.ndarray, eyes_xy: np.ndarray, span: float) -> Box:
@@ -26,3 +28,27 @@ def landmark_box(face: np.ndarray, eyes_xy: np.ndarray, span: float) -> Box:
     points = eyes_xy + span * (OUTLINE @ face[:2].T)
     (x0, y0), (x1, y1) = points.min(0).tolist(), points.max(0).tolist()
     return x0, y0, x1, y1
+
+
+def head_box(face: np.ndarray, eyes_xy: np.ndarray, span: float) -> Box:
+    """The same for the whole head, with short hair."""
+    centre = eyes_xy + span * (face[:2] @ _SKULL_CENTRE)
+    reach = span * np.linalg.norm(face[:2] * _SKULL_RADII, axis=1)
+    corners = np.reshape(landmark_box(face, eyes_xy, span), (2, 2))
+    x0, y0 = np.minimum(corners[0], centre - reach).tolist()
+    x1, y1 = np.maximum(corners[1], centre + reach).tolist()
+    return x0, y0, x1, y1
+
+
+def head_around(face: Box) -> Box:
+    """For an upright box from forehead to chin, as face detectors draw it."""
+    x0, y0, x1, y1 = face
+    side, top = _EARS * (x1 - x0), _HAIR * (y1 - y0)
+    return x0 - side, y0 - top, x1 + side, y1
+
+
+def face_within(head: Box, quarter_turns: int = 0) -> Box:
+    """The reverse, for a head that is turned clockwise in the image."""
+    x0, y0, x1, y1 = turned(head, -quarter_turns)
+    side, top = _EARS / (1 + 2 * _EARS) * (x1 - x0), _HAIR / (1 + _HAIR) * (y1 - y0)
+    return turned((x0 + side, y0 + top, x1 - side, y1), quarter_turns)

@@ -15,6 +15,9 @@ FLIP_YZ = np.diag([1.0, -1.0, -1.0])
 # The face frame of a head on the optical axis that looks into the lens.
 FRONTAL_FACE_IN_OPTICAL = np.array([[0.0, 1.0, 0.0], [0.0, 0.0, -1.0], [-1.0, 0.0, 0.0]])
 GAZE_IN_FACE_XYZW = (-0.5, 0.5, -0.5, 0.5)
+# About the optical axis, clockwise in the image; by their number.
+_QUARTER_TURN = np.array([[0.0, -1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]])
+QUARTER_TURNS = [np.linalg.matrix_power(_QUARTER_TURN, number) for number in range(4)]
 _FRONTAL_FACE_IN_BENCHMARK = FLIP_YZ @ FRONTAL_FACE_IN_OPTICAL
 
 
@@ -29,6 +32,14 @@ def degrees_from_benchmark(benchmark: np.ndarray) -> tuple[float, float, float]:
     (xx, _, _), (yx, _, _), (zx, zy, zz) = benchmark.tolist()
     yaw, pitch, roll = math.atan2(-zx, math.hypot(xx, yx)), math.atan2(zy, zz), math.atan2(yx, xx)
     return math.degrees(yaw), math.degrees(pitch), math.degrees(roll)
+
+
+def degrees_all_round(benchmark: np.ndarray) -> tuple[float, float, float]:
+    """Of the two solutions, the one with pitch within 90 degrees; a back has a yaw near 180."""
+    yaw, pitch, roll = degrees_from_benchmark(benchmark)
+    if abs(pitch) <= 90:
+        return yaw, pitch, roll
+    return math.copysign(180, yaw) - yaw, pitch % 360 - 180, roll % 360 - 180
 
 
 def face_from_benchmark(benchmark: np.ndarray) -> np.ndarray:
@@ -51,6 +62,11 @@ def aim_at(x: float, y: float, z: float) -> np.ndarray:
     x, y, z = x / length, y / length, z / length
     k = 1 / (1 + z)
     return np.array([[1 - k * x * x, -k * x * y, x], [-k * x * y, 1 - k * y * y, y], [-x, -y, z]])
+
+
+def nearest_quarter_turns(x: float, y: float) -> int:
+    """From the image's up to the direction (x, y)."""
+    return round(math.atan2(x, -y) / (math.pi / 2)) % 4
 
 
 def from_rotvec(rotvec_rad: np.ndarray) -> np.ndarray:

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from tokenhpe_ros.geometry import rotations
+from tokenhpe_ros.geometry.boxes import Box, turned
 from tokenhpe_ros.geometry.face_shape import landmark_box
-from tokenhpe_ros.images.crop import Box, BoxError, View, square_around, to_pixels
+from tokenhpe_ros.images.crop import BoxError, View, square_around, to_pixels
 from tokenhpe_ros.spec import CropSpec, ModelSpec
 
 EYE_SPAN_M = 0.09
@@ -24,6 +25,8 @@ PLAIN_ROTATION_ERROR_RAD = math.radians(6)  # for a model that predicts no covar
 
 _IDENTITY = np.eye(3)
 _CLEARLY_SURER = 0.7  # two fair looks at one face differ by less
+_MOST_TILT = math.tan(math.radians(60))  # past 45, so that a crop does not flip back and forth
+_CROWN_END_ON = 0.6  # the head's up, projected; any shorter has no clear direction
 _LEAST_SIZE = 0.02  # in crop sides; on a wall the network may predict any size, even below zero
 
 
@@ -54,6 +57,15 @@ class HeadPose:
         """The RMS error that the covariance predicts."""
         return math.degrees(math.sqrt(self.covariance[3:, 3:].trace()))
 
+    @property
+    def quarter_turns(self) -> int:
+        """How the next crop of this head should be turned, for it to be about upright."""
+        turns = self.view.quarter_turns
+        x, y, _ = (self.line_of_sight.T @ self.matrix[:, 2]).tolist()
+        across, down, _ = ((x, y, 0) @ rotations.QUARTER_TURNS[turns]).tolist()
+        is_upright_enough = abs(across) < -_MOST_TILT * down or math.hypot(x, y) < _CROWN_END_ON
+        return turns if is_upright_enough else rotations.nearest_quarter_turns(x, y)
+
     def is_clearly_surer_than(self, other: HeadPose) -> bool:
         return self.rotation_error_deg < _CLEARLY_SURER * other.rotation_error_deg
 
@@ -75,14 +87,19 @@ def decode(
         confidence = 0.5 + 0.5 * math.tanh(outputs["face_logit"] / 2)  # a sigmoid, overflow-free
         range_error_share = RANGE_ERROR_SHARE
     else:
-        u, v, span, u0, v0, u1, v1 = _geometry_from_box(box, matrix, spec.crop)
+        upright_box = turned(box, -view.quarter_turns)
+        u, v, span, u0, v0, u1, v1 = _geometry_from_box(upright_box, matrix, spec.crop)
         rotation_covariance = PLAIN_ROTATION_ERROR_RAD**2 * _IDENTITY
         confidence, range_error_share = 1.0, RANGE_FROM_BOX_ERROR_SHARE
     span, u1, v1 = max(span, _LEAST_SIZE), max(u1, u0 + _LEAST_SIZE), max(v1, v0 + _LEAST_SIZE)
 
     mid_u, mid_v = (u0 + u1) / 2, (v0 + v1) / 2
     points = np.array([[u, v, 1], [u0, mid_v, 1], [mid_u, v0, 1], [u1, mid_v, 1], [mid_u, v1, 1]])
-    eyes_px, (x0, _), (_, y0), (x1, _), (_, y1) = to_pixels(view.to_image, points)
+    eyes_px, *sides = to_pixels(view.to_image, points)
+    if turns := view.quarter_turns:
+        turn, sides = rotations.QUARTER_TURNS[turns], sides[-turns:] + sides[:-turns]
+        matrix, rotation_covariance = turn @ matrix, turn @ rotation_covariance @ turn.T
+    (x0, _), (_, y0), (x1, _), (_, y1) = sides
     if not (x0 < x1 and y0 < y1):
         raise BoxError(f"box {box} reaches beyond what the camera's calibration covers")
 
@@ -92,7 +109,7 @@ def decode(
         covariance[:3, :3] = UNKNOWN_VARIANCE * _IDENTITY
     else:
         to_ray = view.aim @ view.to_plane
-        position = to_ray @ points[0] * (eye_span_m / (span * view.to_plane[0, 0]))
+        position = to_ray @ points[0] * (eye_span_m / (span * math.hypot(*view.to_plane[0, :2])))
         covariance[:3, :3] = position_covariance(position, range_error_share)
         # The network reads a face as seen along its own ray, wherever in the crop it lies.
         in_view = view.to_plane @ (mid_u, mid_v, 1)

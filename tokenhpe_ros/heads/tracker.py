@@ -1,4 +1,4 @@
-"""Keeps one id per person, and decides where in each image the model should look."""
+"""Follows boxes through one camera's images, with one id per person."""
 
 from __future__ import annotations
 
@@ -10,14 +10,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tokenhpe_ros.geometry.boxes import Detection, centre_and_size, moved, separation
-from tokenhpe_ros.images.crop import Box
+from tokenhpe_ros.geometry.boxes import Box, Detection, centre_and_size, moved, separation
 from tokenhpe_ros.settings import Settings
 
 # Distances between boxes are in face sizes.
 _MATCH_DISTANCE = 1.5
 _SAME_FACE = 0.4
-_DETECTOR_AGREES = 0.3
 _SIZE_WEIGHT = 0.5  # per e-fold; low, as detectors draw one face at different sizes
 _VELOCITY_TIME_S = 0.15
 _COAST_S = 0.6  # how far ahead a velocity is believed
@@ -34,7 +32,12 @@ class Track:
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
     missed: bool = False
     history: deque[tuple[float, Box]] = field(default_factory=lambda: deque(maxlen=_HISTORY))
-    hint: Box | None = None  # a detector's box, to use for the next look
+    hint: Detection | None = None  # a detector's box, to use for the next look
+    quarter_turns: int | None = None  # of the head, when it was last seen
+
+    @property
+    def is_in_view(self) -> bool:
+        return bool(self.history) and not self.missed
 
     def box_at(self, stamp_s: float) -> Box:
         if stamp_s < self.seen_s and self.history:
@@ -64,6 +67,21 @@ def _distances(boxes: Sequence[Box], others: Sequence[Box]) -> tuple[np.ndarray,
     return apart / np.maximum(a[..., 2], b[..., 2]), np.abs(np.log(a[..., 2] / b[..., 2]))
 
 
+def _match(
+    stamp_s: float, detections: Sequence[Detection], tracks: list[Track]
+) -> dict[int, Track]:
+    if not (detections and tracks):
+        return {}
+    if detections[0].name is not None:
+        by_id = {track.id: track for track in tracks}
+        return {i: by_id[d.name] for i, d in enumerate(detections) if d.name in by_id}
+    apart, unlike = _distances([d.box for d in detections], [t.box_at(stamp_s) for t in tracks])
+    # Capped, so that a far pair cannot pull a near one apart.
+    cost = np.minimum(apart + _SIZE_WEIGHT * unlike, _MATCH_DISTANCE)
+    pairs = zip(*linear_sum_assignment(cost), strict=True)
+    return {int(i): tracks[j] for i, j in pairs if cost[i, j] < _MATCH_DISTANCE}
+
+
 class Tracker:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -80,54 +98,34 @@ class Tracker:
     def allow_only(self, ids: Collection[str]) -> None:
         self.tracks = [track for track in self.tracks if track.id in ids]
 
-    def take(self, stamp_s: float, detections: Sequence[Detection], follow: bool) -> None:
-        """Starts or corrects tracks from usable boxes, which may be for an earlier image."""
-        matches = self._match(stamp_s, detections)
-        for index, (box, name) in enumerate(detections):
-            track = matches.get(index)
-            if track is None:
-                if self._make_room():
-                    self.tracks.append(Track(box, stamp_s, stamp_s, name, hint=box))
-                continue
-            track.detected_s = max(track.detected_s, stamp_s)
-            # The model's own box is steadier than a detector's, so it is kept while they agree.
-            agrees = separation(box, track.box_at(stamp_s)) < _DETECTOR_AGREES
-            if not (follow and agrees and track.history and not track.missed):
-                track.hint = box
+    def take(
+        self, stamp_s: float, detections: Sequence[Detection], settled: Collection[Track] = ()
+    ) -> list[Track | None]:
+        """The track, old or new, of each usable box, which may be for an earlier image.
 
-    def _make_room(self) -> bool:
+        None of the boxes is for a `settled` track. A box gets None if there is no room.
+        """
+        matches = _match(stamp_s, detections, [t for t in self.tracks if t not in settled])
+        tracks = []
+        for index, detection in enumerate(detections):
+            track = matches.get(index)
+            if track is None and self._make_room([*settled, *matches.values()]):
+                track = Track(detection.box, stamp_s, stamp_s, detection.name)
+                self.tracks.append(track)
+            if track is not None:
+                track.detected_s, track.hint = max(track.detected_s, stamp_s), detection
+            tracks.append(track)
+        return tracks
+
+    def _make_room(self, kept: list[Track]) -> bool:
         if len(self.tracks) >= self.settings.max_faces:
-            lost = [track for track in self.tracks if track.missed and track.hint is None]
+            lost = [
+                track for track in self.tracks if track.missed and not (track.hint or track in kept)
+            ]
             if not lost:
                 return False
             self.tracks.remove(min(lost, key=lambda track: track.seen_s))
         return True
-
-    def _match(self, stamp_s: float, detections: Sequence[Detection]) -> dict[int, Track]:
-        if not (detections and self.tracks):
-            return {}
-        if detections[0].name is not None:
-            by_id = {track.id: track for track in self.tracks}
-            return {i: by_id[name] for i, (_, name) in enumerate(detections) if name in by_id}
-        apart, unlike = _distances(
-            [box for box, _ in detections], [track.box_at(stamp_s) for track in self.tracks]
-        )
-        # Capped, so that a far pair cannot pull a near one apart.
-        cost = np.minimum(apart + _SIZE_WEIGHT * unlike, _MATCH_DISTANCE)
-        pairs = zip(*linear_sum_assignment(cost), strict=True)
-        return {int(i): self.tracks[j] for i, j in pairs if cost[i, j] < _MATCH_DISTANCE}
-
-    def where_to_look(self, stamp_s: float, follow: bool) -> list[tuple[Track, Box]]:
-        """A track's hint comes before its own box. One that is left out counts as missed."""
-        looks = []
-        for track in self.tracks:
-            if track.hint is not None:
-                looks.append((track, track.hint))
-            # A hint may have strayed to a neck or a hand, so a face in view is looked at too.
-            is_wanted = track.hint is None or (track.history and not track.missed)
-            if follow and is_wanted and stamp_s - track.detected_s <= self.settings.follow_s:
-                looks.append((track, track.box_at(stamp_s)))
-        return looks
 
     def update(self, stamp_s: float, found: dict[Track, Box]) -> list[Track]:
         """Takes the model's box for each face that it found; returns the tracks seen now."""

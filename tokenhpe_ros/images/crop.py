@@ -11,12 +11,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from tokenhpe_ros.geometry.boxes import Box, turned
 from tokenhpe_ros.geometry.camera import Camera
-from tokenhpe_ros.geometry.rotations import aim_at
+from tokenhpe_ros.geometry.rotations import QUARTER_TURNS, aim_at
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.spec import CropSpec
-
-Box = tuple[float, float, float, float]  # x0, y0, x1, y1
 
 MIN_BOX_SIDE_PX = 4
 MIN_VISIBLE_SHARE = 0.1
@@ -34,6 +33,7 @@ class View(NamedTuple):
     to_image: np.ndarray  # homography from (u, v, 1) to pixels
     to_plane: np.ndarray  # (u, v, 1) to the virtual camera's plane z = 1; pixels without a camera
     aim: np.ndarray | None  # the virtual camera in the real one's optical frame
+    quarter_turns: int  # of the crop in the image, clockwise
 
 
 def check_box(box: Box, width: int, height: int) -> None:
@@ -47,8 +47,10 @@ def check_box(box: Box, width: int, height: int) -> None:
         raise BoxError(f"box {box} lies outside the {width}x{height} image")
 
 
-def square_around(box: Box, spec: CropSpec) -> np.ndarray:
+def square_around(box: Box, spec: CropSpec, quarter_turns: int = 0) -> np.ndarray:
     """The map from (u, v, 1) to the box's own coordinates."""
+    if quarter_turns:
+        return QUARTER_TURNS[quarter_turns] @ square_around(turned(box, -quarter_turns), spec)
     x0, y0, x1, y1 = box
     left, up, right, down = spec.growth
     # Brows to chin is about square; what detectors add to that is forehead.
@@ -59,10 +61,10 @@ def square_around(box: Box, spec: CropSpec) -> np.ndarray:
     return np.array([[side, 0, (x0 + x1 - side) / 2], [0, side, (y0 + y1 - side) / 2], [0, 0, 1]])
 
 
-def view_of(box: Box, spec: CropSpec, camera: Camera | None) -> View:
+def view_of(box: Box, spec: CropSpec, camera: Camera | None, quarter_turns: int = 0) -> View:
     if camera is None:
-        square = square_around(box, spec)
-        return View(square, square, None)
+        square = square_around(box, spec, quarter_turns)
+        return View(square, square, None, quarter_turns)
 
     x0, y0, x1, y1 = box
     x, y = (x0 + x1) / 2, (y0 + y1) / 2
@@ -71,11 +73,13 @@ def view_of(box: Box, spec: CropSpec, camera: Camera | None) -> View:
     # The middles of the box's sides, as the virtual camera sees them.
     (left, _, lz), (_, top, tz), (right, _, rz), (_, bottom, bz) = (rays[1:] @ aim).tolist()
     if min(lz, tz, rz, bz) > 0 and left < right and top < bottom:
-        to_plane = square_around((left / lz, top / tz, right / rz, bottom / bz), spec)
+        to_plane = square_around(
+            (left / lz, top / tz, right / rz, bottom / bz), spec, quarter_turns
+        )
         to_ray = aim @ to_plane
         z_by_u, z_by_v, z_at_origin = to_ray[2].tolist()
         if z_at_origin + min(z_by_u, 0) + min(z_by_v, 0) > 0.02:  # every corner is in front
-            return View(_through_lens(to_ray, camera), to_plane, aim)
+            return View(_through_lens(to_ray, camera), to_plane, aim, quarter_turns)
     raise BoxError(f"box {box} reaches beyond what the camera's calibration covers")
 
 
@@ -110,9 +114,7 @@ def cut_crop(frame: Frame, to_image: np.ndarray, spec: CropSpec) -> np.ndarray:
     size, step = spec.size_px, 1
     side_px = math.dist(corners[0], corners[2]) / math.sqrt(2)
     while side_px > 1.6 * size * step and min(region.shape[:2]) >= 2:
-        rows, columns = region.shape[0] // 2, region.shape[1] // 2
-        even = region[: 2 * rows, : 2 * columns]
-        region, step = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), 2 * step
+        region, step = halved(region), 2 * step
 
     to_region = np.array(
         [[1, 0, (1 - step) / 2 - x0], [0, 1, (1 - step) / 2 - y0], [0, 0, step]], float
@@ -121,6 +123,13 @@ def cut_crop(frame: Frame, to_image: np.ndarray, spec: CropSpec) -> np.ndarray:
     homography = to_region @ to_image @ from_crop_px
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpPerspective(region, homography, (size, size), flags=flags).reshape(spec.shape)
+
+
+def halved(image: np.ndarray) -> np.ndarray:
+    """Exactly, which is OpenCV's fast path; an odd last row or column is dropped."""
+    rows, columns = image.shape[0] // 2, image.shape[1] // 2
+    even = image[: 2 * rows, : 2 * columns]
+    return cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
 def _even_span(low: float, high: float, limit: int) -> tuple[int, int]:

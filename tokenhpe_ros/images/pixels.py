@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from tokenhpe_ros.images.exposure import level_range
+
 MAX_PIXELS = 40_000_000  # 8K video has 33 million
 MAX_SIDE_PX = 16384
 
@@ -127,7 +129,8 @@ class Frame:
             samples = np.concatenate([samples, chroma])
         if form.dtype == "u2":
             # 10- and 12-bit sensors fill only the low bits, so a fixed shift would give black.
-            samples = (samples * np.float32(255 / max(samples.max(), 255)) + 0.5).astype(np.uint8)
+            gain = np.float32(255 / max(level_range(samples)[1], 255))
+            samples = np.minimum(samples * gain + 0.5, 255).astype(np.uint8)
         code = form.to_grey if channels == 1 else form.to_rgb
         if code is None:
             return samples[..., 0] if channels == 1 else samples

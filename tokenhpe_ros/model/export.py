@@ -14,15 +14,14 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from tokenhpe_ros.files import digest, written_atomically
-from tokenhpe_ros.model.checkpoint import load_checkpoint
-from tokenhpe_ros.model.network import TokenHPE
-from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY
+from tokenhpe_ros.model.checkpoint import Network, load_network
+from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY, to_metadata
 
 _WEIGHT_STEPS = 64  # each side of zero, with `reduce_range`
 
 
 class _Deployed(nn.Module):
-    def __init__(self, model: TokenHPE) -> None:
+    def __init__(self, model: Network) -> None:
         super().__init__()
         self.model = model
 
@@ -32,7 +31,7 @@ class _Deployed(nn.Module):
 
 class _Crops(quantization.CalibrationDataReader):
     def __init__(self, crops: np.ndarray) -> None:
-        self._batches = iter(np.array_split(crops, -(-len(crops) // 16)))
+        self._batches = iter(crops[:, None])
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         batch = next(self._batches, None)
@@ -41,8 +40,10 @@ class _Crops(quantization.CalibrationDataReader):
 
 def export_onnx(checkpoint: Path, path: Path, calibration_crops: np.ndarray | None = None) -> None:
     """Writes a float32 graph or, given typical uint8 crops (N, H, W, C), one with an int8 CNN."""
-    model = load_checkpoint(checkpoint)
-    example = torch.zeros(2, *model.spec.crop.shape, dtype=torch.uint8)
+    model = load_network(checkpoint)
+    least, most = model.spec.input_shapes
+    free_axes = [axis for axis in range(4) if least[axis] < most[axis]]
+    example = torch.zeros(most, dtype=torch.uint8)[:2]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch warns of its own internals
@@ -51,7 +52,7 @@ def export_onnx(checkpoint: Path, path: Path, calibration_crops: np.ndarray | No
             (example,),
             input_names=["crops"],
             output_names=list(model.predict(example)),
-            dynamic_shapes=({0: torch.export.Dim("faces")},),
+            dynamic_shapes=(dict.fromkeys(free_axes, torch.export.Dim.DYNAMIC),),
             opset_version=18,
             dynamo=True,
             verbose=False,
@@ -68,7 +69,7 @@ def export_onnx(checkpoint: Path, path: Path, calibration_crops: np.ndarray | No
         SOURCE_KEY: digest(checkpoint),
         PRECISION_KEY: "float32" if calibration_crops is None else "int8",
     }
-    onnx.helper.set_model_props(graph, model.spec.to_metadata() | origin)
+    onnx.helper.set_model_props(graph, to_metadata(model.spec) | origin)
     with written_atomically(path) as partial:
         partial.write_bytes(graph.SerializeToString())
 

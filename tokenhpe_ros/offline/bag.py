@@ -17,10 +17,10 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from tokenhpe_ros.geometry.boxes import face_detections, seconds
 from tokenhpe_ros.geometry.camera import Camera, is_rectified
 from tokenhpe_ros.images.compressed import frame_from_message
 from tokenhpe_ros.images.depth import DEPTH_TOLERANCE_S, Depth
+from tokenhpe_ros.inputs.fields import face_detections, seconds
 from tokenhpe_ros.inputs.pairing import STAMP_TOLERANCE_S
 from tokenhpe_ros.offline.sources import DEFAULT_FPS, Shot, Source
 
@@ -155,4 +155,4 @@ def _shots(path: Path, topics: Topics) -> Iterator[Shot]:
                 log.warning("On %s, %s. Assuming a field of view.", topics.camera_info, error)
         yield Shot(path.name, number, time_s, frame, camera, found, depth)
     if topics.faces and not has_paired:
-        raise ValueError(f"no stamp on {topics.faces} matches an image's; use --detector cascade")
+        raise ValueError(f"no stamp on {topics.faces} matches an image's; use --detector builtin")

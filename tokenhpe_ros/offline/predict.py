@@ -16,18 +16,15 @@ import numpy as np
 from tqdm import tqdm
 
 from tokenhpe_ros.files import written_atomically
-from tokenhpe_ros.geometry.boxes import Detection
 from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.images.drawing import annotate
-from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.offline.records import RecordWriter, record
 from tokenhpe_ros.offline.sources import IMAGE_SUFFIXES, Shot, Source
 from tokenhpe_ros.offline.video import VideoWriter
 from tokenhpe_ros.pipeline import Head, Pipeline
 
 log = logging.getLogger(__name__)
-
-_DETECT_EVERY_S = 0.2
 
 
 class Destinations(NamedTuple):
@@ -38,20 +35,17 @@ class Destinations(NamedTuple):
 
 
 def follow(
-    source: Source, pipeline: Pipeline, detect: Callable[[Frame], list[Detection]]
+    source: Source, pipeline: Pipeline, detector: Callable[[], HeadDetector]
 ) -> Iterator[tuple[Shot, list[Head]]]:
     """Each shot, with the camera that was used, and its heads."""
     if source.fps is None:
         pipeline.configure(pipeline.estimator, replace(pipeline.settings, dwell_s=0.0))
-    last_s = detected_s = -math.inf
+    last_s = -math.inf
     for shot in tqdm(source.shots, total=source.length, unit="image", disable=None, delay=0.5):
         if source.fps is None or shot.time_s < last_s:
             pipeline.reset()
-            detected_s = -math.inf
         last_s, frame, detections = shot.time_s, shot.frame, shot.detections
-        is_due = shot.time_s - detected_s >= _DETECT_EVERY_S or not pipeline.is_following
-        if detections is None and is_due:
-            detections, detected_s = detect(frame), shot.time_s
+        pipeline.lookout.detector = detector() if detections is None else None
         camera = shot.camera or Camera.from_field_of_view(
             pipeline.settings.field_of_view_deg, frame.width, frame.height
         )

@@ -12,9 +12,8 @@ import cv2
 import numpy as np
 
 from tokenhpe_ros.dependencies import explained_imports
-from tokenhpe_ros.geometry.boxes import centre_and_size, moved
+from tokenhpe_ros.geometry.boxes import Box, centre_and_size, moved
 from tokenhpe_ros.geometry.camera import Camera
-from tokenhpe_ros.images.crop import Box
 
 CAMERA = Camera(fx=520.0, fy=520.0, cx=319.5, cy=239.5, width=640, height=480)
 DURATION_S = 6.0

@@ -1,4 +1,4 @@
-"""`make demo`: a source, the detector and the pose node, over real topics."""
+"""`make demo`: a source and the pose node, over real topics."""
 
 from __future__ import annotations
 
@@ -56,8 +56,8 @@ class Viewer(Node):
         self.poses += len(heads.detections)
 
 
-def _start(stack: ExitStack, module: str, namespace: str, *options: str) -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-m", f"tokenhpe_ros.ros.{module}"]
+def _start_node(stack: ExitStack, namespace: str, *options: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "tokenhpe_ros.ros.head_pose_node"]
     process = subprocess.Popen([*command, "--ros-args", "-r", f"__ns:={namespace}", *options])
     stack.enter_context(process)
     stack.callback(process.terminate)
@@ -69,10 +69,8 @@ def _play(source: Source, out: Path, detector: str) -> Viewer:
     with ExitStack() as stack:
         video = VideoWriter(stack.enter_context(written_atomically(out)), source.fps or DEFAULT_FPS)
         stack.callback(video.close)
-        processes = [
-            _start(stack, "head_pose_node", namespace, "-p", "id_prefix:=p"),
-            _start(stack, "detector_node", namespace, "-p", f"detector_model:='{detector}'"),
-        ]
+        parameters = "-p", "id_prefix:=p", "-p", f"detector_model:='{detector}'"
+        process = _start_node(stack, namespace, *parameters)
         camera, viewer = SourceNode(source, namespace), Viewer(video, namespace)
         executor = SingleThreadedExecutor()
         for node in (camera, viewer):
@@ -82,8 +80,8 @@ def _play(source: Source, out: Path, detector: str) -> Viewer:
         try:
             while time.monotonic() < deadline:
                 executor.spin_once(timeout_sec=0.1)
-                if any(process.poll() is not None for process in processes):
-                    raise ValueError("a node stopped; the cause is logged above")
+                if process.poll() is not None:
+                    raise ValueError("the node stopped; the cause is logged above")
                 if camera.has_started and not camera.has_finished:
                     deadline = time.monotonic() + _LINGER_S
         except KeyboardInterrupt:
@@ -98,7 +96,7 @@ def main() -> int:
     parser.add_argument(
         "--source", default="", help="a video, a folder of images or a camera number"
     )
-    parser.add_argument("--detector", default="", help="a YuNet file, 'hub' or 'cascade'")
+    parser.add_argument("--detector", default="", help="a detector's file, or 'hub' for YuNet")
     parser.add_argument("--out", type=Path, default=Path("demo.mp4"))
     arguments = parser.parse_args()
     # The pictures stay on this machine. Humble knows only the older setting.

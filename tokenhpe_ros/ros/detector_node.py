@@ -12,11 +12,12 @@ import cv2
 from rclpy.node import Node
 from vision_msgs.msg import Detection2DArray
 
-from tokenhpe_ros.heads.detector import FaceDetector
+from tokenhpe_ros.geometry.face_shape import face_within
+from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.images.compressed import frame_from_message
 from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
 from tokenhpe_ros.ros.messages import faces_message
-from tokenhpe_ros.ros.parameters import declare, values_of
+from tokenhpe_ros.ros.parameters import DETECTOR_MODEL, declare, values_of
 from tokenhpe_ros.ros.running import run, steady_timer
 from tokenhpe_ros.settings import Checked, setting
 
@@ -25,11 +26,7 @@ NAME = "face_detector"
 
 @dataclass(frozen=True)
 class DetectorSettings(Checked):
-    detector_model: str = setting(
-        "",
-        "A YuNet file, 'hub' to download it, or 'cascade'. Empty is a cached YuNet or the cascade.",
-        read_only=True,
-    )
+    detector_model: str = setting("", DETECTOR_MODEL, read_only=True)
     max_rate_hz: float = setting(
         5.0, "Detections per second, at most.", range=(0.1, 1000.0), read_only=True
     )
@@ -42,7 +39,7 @@ class DetectorNode(Node):
         declare(self, DetectorSettings)
         self._settings = DetectorSettings(**values_of(self, DetectorSettings))
         cv2.setNumThreads(1)
-        self._detector = FaceDetector(self._settings.detector_model)
+        self._detector = HeadDetector(self._settings.detector_model)
         self._faces = self.create_publisher(Detection2DArray, "faces", 10)
         self._images: MatchedSubscription | None = None
         self._detected_s = -math.inf
@@ -56,7 +53,7 @@ class DetectorNode(Node):
                 self._images.close()
                 self._images = None
         elif self._images is None:
-            self.get_logger().info(f"Finding faces with {self._detector.name}.")
+            self.get_logger().info(f"Finding faces with {self._detector.description}.")
             self._images = subscribe_to_images(self, self._on_image)
         else:
             self._images.refresh()
@@ -66,11 +63,14 @@ class DetectorNode(Node):
             return
         self._detected_s = time.monotonic()
         try:
-            found = self._detector.detect(frame_from_message(image, self._detector.needs_colour))
+            found = self._detector.detect_frame(
+                frame_from_message(image, self._detector.needs_colour)
+            )
         except (ValueError, cv2.error) as error:
             self.get_logger().warning(f"unusable image: {error}", throttle_duration_sec=10.0)
             return
-        self._faces.publish(faces_message(image.header, [box for box, _ in found]))
+        boxes = [face_within(head.box, head.quarter_turns or 0) for head in found]
+        self._faces.publish(faces_message(image.header, boxes))
 
 
 def main() -> int:

@@ -13,6 +13,7 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
+from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.ros.outputs import Outputs
@@ -27,10 +28,17 @@ def _model_choice(settings: NodeSettings) -> tuple[int, str, str, int]:
     return settings.regions, settings.model, settings.device, settings.threads
 
 
+def _detector_choice(settings: NodeSettings) -> tuple[str, str, int] | None:
+    if settings.detector == "none" or settings.face_source == "ros4hri":
+        return None
+    return settings.detector_model, settings.device, settings.threads
+
+
 class HeadPoseNode(LifecycleNode):
     def __init__(self, **options: Any) -> None:
         super().__init__(NAME, automatically_declare_parameters_from_overrides=True, **options)
         self._pipeline: Pipeline | None = None
+        self._detector: HeadDetector | None = None
         self._outputs: Outputs | None = None
         self._stream: Stream | None = None
         declare(self, NodeSettings, nested="targets")
@@ -59,7 +67,11 @@ class HeadPoseNode(LifecycleNode):
                 estimator = self._pipeline.estimator
                 if _model_choice(settings) != _model_choice(self._settings):
                     estimator = self._load(settings)
-                (self._stream or self._pipeline).configure(estimator, settings)
+                if _detector_choice(settings) != _detector_choice(self._settings):
+                    self._detector = self._load_detector(settings)
+                self._pipeline.configure(estimator, settings)
+                if self._stream is not None:
+                    self._stream.configure(settings, self._detector)
         except Exception as error:
             self.get_logger().warning(f"Refused a parameter change: {error}")
             return SetParametersResult(successful=False, reason=str(error))
@@ -72,6 +84,11 @@ class HeadPoseNode(LifecycleNode):
         cv2.setNumThreads(settings.threads)
         return estimator
 
+    @staticmethod
+    def _load_detector(settings: NodeSettings) -> HeadDetector | None:
+        choice = _detector_choice(settings)
+        return HeadDetector(*choice) if choice else None
+
     def _transition(self, name: str, action: Callable[[], None]) -> TransitionCallbackReturn:
         try:
             action()
@@ -81,12 +98,15 @@ class HeadPoseNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def _configure(self) -> None:
+        self._detector = self._load_detector(self._settings)
         self._pipeline = Pipeline(self._load(self._settings), self._settings)
         self._outputs = Outputs(self)
 
     def _activate(self) -> None:
         assert self._pipeline is not None and self._outputs is not None
-        self._stream = Stream(self, self._pipeline, self._settings, self._targets, self._outputs)
+        self._stream = Stream(
+            self, self._pipeline, self._detector, self._settings, self._targets, self._outputs
+        )
 
     def _deactivate(self) -> None:
         if self._stream is not None:
@@ -97,7 +117,7 @@ class HeadPoseNode(LifecycleNode):
         self._deactivate()
         if self._outputs is not None:
             self._outputs.close()
-        self._pipeline = self._outputs = None
+        self._pipeline = self._detector = self._outputs = None
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         return self._transition("configure", self._configure)

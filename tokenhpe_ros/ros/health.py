@@ -10,8 +10,9 @@ from typing import NamedTuple
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from tokenhpe_ros.heads.detector import HeadDetector
+from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.ros.matched import MatchedSubscription
-from tokenhpe_ros.runtime import Runtime
 from tokenhpe_ros.runtime.shipped import share_folder
 
 SILENCE_S = 2.5
@@ -66,15 +67,19 @@ class Health:
             self._logged_s[cause] = time.monotonic()
             self._node.get_logger().warning(text)
 
-    def report(self, inputs: Inputs, runtime: Runtime) -> DiagnosticStatus:
+    def report(
+        self, inputs: Inputs, estimator: HeadPoseEstimator, detector: HeadDetector | None
+    ) -> DiagnosticStatus:
         """The state since the last report."""
-        if silence := self._explain_silence(inputs):
+        if silence := self._explain_silence(inputs, needs_boxes=detector is None):
             self.warn(*silence)
+        runtime = estimator.runtime
         window_s, answers = time.monotonic() - self._window_start_s, self._counts["answers"]
         values = {
             "device": runtime.description,
             "model": str(runtime.path),
-            "regions": str(runtime.spec.architecture.regions),
+            "regions": str(estimator.spec.architecture.regions),
+            "detector": detector.description if detector else inputs.faces.topic,
             **{f"{name} rate (Hz)": f"{self._counts[name] / window_s:.1f}" for name in _STREAMS},
             **{f"{name} (ms)": f"{1e3 * s / answers:.2f}" for name, s in self._times_s.items()},
             **{f"dropped: {cause}": str(count) for cause, count in self._drops.items()},
@@ -91,7 +96,7 @@ class Health:
         self._window_start_s = time.monotonic()
         return status
 
-    def _explain_silence(self, inputs: Inputs) -> tuple[str, str] | None:
+    def _explain_silence(self, inputs: Inputs, needs_boxes: bool) -> tuple[str, str] | None:
         images, faces = inputs.images, inputs.faces
         sent, came = self._counts["camera_info"], self._counts["images"]
         # A camera sends one small camera_info per image, and small messages get through.
@@ -104,12 +109,12 @@ class Health:
             # Two causes, so that the log reports a camera that turns up and then sends nothing.
             cause = "no images arrive" if images.publishers else "no images"
             return cause, self._why_no_images(images)
-        if self.quiet_for_s("faces") > SILENCE_S:
+        if needs_boxes and self.quiet_for_s("faces") > SILENCE_S:
             state = "has a publisher, but is silent" if faces.publishers else "has no publisher"
             return "no boxes", (
                 f"{faces.topic} {state}. Point faces:= at a detector, or use detector:=builtin."
             )
-        if self.quiet_for_s("matches") > SILENCE_S:
+        if self.quiet_for_s("faces") <= SILENCE_S < self.quiet_for_s("matches"):
             return "stamps never match", (
                 f"the boxes on {faces.topic} are stamped {self.stamp_offset_s:+.3f} s from the "
                 "newest image. Have the detector copy the image's header, or raise "

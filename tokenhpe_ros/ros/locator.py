@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
 from tokenhpe_ros.dependencies import explained_imports
-from tokenhpe_ros.geometry.boxes import seconds
 from tokenhpe_ros.geometry.transform import IDENTITY, Transform
+from tokenhpe_ros.inputs.fields import seconds
 from tokenhpe_ros.people.attention import Target
 from tokenhpe_ros.pipeline import Surroundings
 from tokenhpe_ros.ros.parameters import NodeSettings, TargetSettings

@@ -18,9 +18,9 @@ from vision_msgs.msg import (
     ObjectHypothesisWithPose,
 )
 
+from tokenhpe_ros.geometry.boxes import Box
 from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.geometry.rotations import GAZE_IN_FACE_XYZW
-from tokenhpe_ros.images.crop import Box
 from tokenhpe_ros.pipeline import Head
 
 # An adult's head in the face frame, whose origin is between the eyes.

@@ -17,6 +17,7 @@ from tokenhpe_ros.runtime.shipped import SHIPPED_REGIONS
 from tokenhpe_ros.settings import Checked, Settings, setting
 
 MAX_TARGETS = 100
+DETECTOR_MODEL = "A detector's file, YuNet's, or 'hub' to download YuNet. Empty is the built-in."
 _RCLPY_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
@@ -24,8 +25,14 @@ _RCLPY_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides."
 class NodeSettings(Settings):
     regions: int = setting(11, "Which shipped model to run.", choices=SHIPPED_REGIONS)
     model: str = setting("", "fast, or a .safetensors, .onnx or .tar file; overrides regions.")
-    device: str = setting("auto", "Where the model runs; auto prefers a GPU.", choices=DEVICES)
-    threads: int = setting(1, "CPU threads for the model and OpenCV.", range=(1, 64))
+    device: str = setting("auto", "Where the models run; auto prefers a GPU.", choices=DEVICES)
+    threads: int = setting(1, "CPU threads for the models and OpenCV.", range=(1, 64))
+    detector: str = setting(
+        "auto",
+        "When to search for heads; auto does while nobody publishes faces.",
+        choices=("auto", "builtin", "none"),
+    )
+    detector_model: str = setting("", DETECTOR_MODEL)
     autostart: bool = setting(True, "Configure and activate at start.", read_only=True)
     face_source: str = setting(
         "detections",

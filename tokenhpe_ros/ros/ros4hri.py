@@ -11,7 +11,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from tokenhpe_ros.dependencies import explained_imports
-from tokenhpe_ros.geometry.boxes import Detection, seconds
+from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.inputs.fields import seconds
 from tokenhpe_ros.ros.matched import MatchedSubscription
 from tokenhpe_ros.ros.running import steady_timer
 

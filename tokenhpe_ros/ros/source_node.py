@@ -47,7 +47,7 @@ def open_source(name: str) -> Source:
 
 class SourceNode(Node):
     def __init__(self, source: Source, namespace: str) -> None:
-        """Starts once the pose node and the detector have both subscribed."""
+        """Starts once the pose node has subscribed."""
         super().__init__("source", namespace=namespace)
         self.has_started = self.has_finished = False
         self._shots = source.shots
@@ -56,7 +56,7 @@ class SourceNode(Node):
         self.create_timer(1 / (source.fps or DEFAULT_FPS), self._publish)
 
     def _publish(self) -> None:
-        self.has_started |= self._images.get_subscription_count() >= 2
+        self.has_started |= self._images.get_subscription_count() > 0
         shot = next(self._shots, None) if self.has_started else None
         self.has_finished = self.has_started and shot is None
         if shot is not None:

@@ -14,11 +14,12 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from tokenhpe_ros.geometry.boxes import Detection, face_detections, scaled, seconds
-from tokenhpe_ros.heads.estimator import HeadPoseEstimator
+from tokenhpe_ros.geometry.boxes import Detection, scaled
+from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.images.compressed import frame_from_message
 from tokenhpe_ros.images.depth import DEPTH_TOLERANCE_S, Depth
 from tokenhpe_ros.images.pixels import ImageError
+from tokenhpe_ros.inputs.fields import face_detections, seconds
 from tokenhpe_ros.inputs.pairing import Pairing
 from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.ros.calibration import Calibration
@@ -38,6 +39,7 @@ class Stream:
         self,
         node: Node,
         pipeline: Pipeline,
+        detector: HeadDetector | None,
         settings: NodeSettings,
         targets: dict[str, TargetSettings],
         outputs: Outputs,
@@ -50,10 +52,10 @@ class Stream:
         self._depths: deque[tuple[float, Depth]] = deque(maxlen=5)
         self._had_heads = False
         self._tried_s: float | None = None  # the last image in which nobody could be followed
-        self._size = 1, 1  # of the last image
+        self._size, self._arrived_s = (1, 1), 0.0  # of the last image
         pipeline.reset()
-        pipeline.on_drop = health.drop
-        self.configure(pipeline.estimator, settings)
+        pipeline.lookout.on_drop, pipeline.lookout.detector = health.drop, None
+        self.configure(settings, detector)
 
         def subscribe(kind: Any, topic: str, callback: Callable[[Any], None]) -> Any:
             return MatchedSubscription(node, [(kind, topic)], self._guarded(callback))
@@ -75,9 +77,9 @@ class Stream:
             steady_timer(node, 1.0, self._guarded(self._report)),
         ]
 
-    def configure(self, estimator: HeadPoseEstimator, settings: NodeSettings) -> None:
+    def configure(self, settings: NodeSettings, detector: HeadDetector | None) -> None:
         self._settings, self._pairing.tolerance_s = settings, settings.stamp_tolerance_s
-        self._pipeline.configure(estimator, settings)
+        self._detector = detector
         self._locator.listen_if_needed(settings)
 
     def close(self) -> None:
@@ -104,6 +106,7 @@ class Stream:
 
     def _on_image(self, image: Any) -> None:
         self._health.saw("images")
+        self._arrived_s = time.monotonic()
         self._pairing.add_image(seconds(image.header.stamp), image, len(image.data))
         self._advance()
 
@@ -135,9 +138,21 @@ class Stream:
         self._locator.forget()
         self._tried_s = None
 
+    def _choose_detector(self) -> None:
+        lookout, faces = self._pipeline.lookout, self._inputs.faces
+        gives_way = self._settings.detector == "auto" and faces.publishers > 0
+        detector = None if gives_way else self._detector
+        if detector is not lookout.detector:
+            lookout.detector = detector
+            if detector:
+                self._node.get_logger().info(f"Finding heads with {detector.description}.")
+            elif gives_way:
+                self._node.get_logger().info(f"{faces.topic} has a publisher; standing by.")
+
     def _advance(self) -> None:
         """Answers the newest image that can be answered."""
-        pairing, pipeline = self._pairing, self._pipeline
+        self._choose_detector()
+        pairing, lookout = self._pairing, self._pipeline.lookout
         newest = pairing.newest_image()
         if newest and self._calibration.is_on_its_way(self._inputs.camera_info):
             return
@@ -146,11 +161,13 @@ class Stream:
             self._process(*pair)
         elif late := pairing.take_late():
             self._health.saw("matches")
-            pipeline.take_late(late[0], self._in_pixels(late[1]))
+            lookout.take_late(late[0], self._in_pixels(late[1]))
         newest = pairing.newest_image()
         if newest and newest[0] != self._tried_s:
             is_overdue = self._had_heads and newest[0] - pairing.answered_s > _WAIT_FOR_BOXES_S
-            if pipeline.is_following or (is_overdue and self._health.is_silent("faces")):
+            if lookout.detector:
+                self._process(*newest, None)
+            elif lookout.is_following or (is_overdue and self._health.is_silent("faces")):
                 self._process(*newest, None, may_wait=not is_overdue)
 
     def _process(
@@ -159,7 +176,10 @@ class Stream:
         """With `may_wait`, an image in which nobody is found stays unanswered, for its boxes."""
         started, settings, pipeline = time.perf_counter(), self._settings, self._pipeline
         self._tried_s = stamp_s
-        colour = pipeline.estimator.spec.crop.channels == 3
+        detector = pipeline.lookout.detector
+        colour = pipeline.estimator.spec.crop.channels == 3 or bool(
+            detector and detector.needs_colour
+        )
         frame = frame_from_message(image, colour or self._outputs.is_wanted("~/debug_image"))
         self._size = frame.width, frame.height
         header = Header(
@@ -170,7 +190,9 @@ class Stream:
         detections, depth = self._in_pixels(boxes or []), self._depth_at(stamp_s)
         prepared = time.perf_counter()
 
-        heads = pipeline.process(stamp_s, frame, camera, detections, depth, surroundings)
+        heads = pipeline.process(
+            stamp_s, frame, camera, detections, depth, surroundings, self._arrived_s
+        )
         if may_wait and not heads:
             return
         self._pairing.answered(stamp_s)
@@ -178,13 +200,16 @@ class Stream:
         processed = time.perf_counter()
         self._outputs.publish_heads(header, heads, pipeline, frame, camera)
         finished = time.perf_counter()
+        age_s = 1e-9 * self._node.get_clock().now().nanoseconds - stamp_s
+        pipeline.lookout.use_spare_time()
         self._health.answered(
             {
                 "prepare": prepared - started,
                 **pipeline.stage_times_s,
                 "publish": finished - processed,
                 "time in node": finished - started,
-                "output age": 1e-9 * self._node.get_clock().now().nanoseconds - stamp_s,
+                "output age": age_s,
+                "search afterwards": time.perf_counter() - finished,
             }
         )
 
@@ -195,7 +220,7 @@ class Stream:
         if settings.face_source == "ros4hri":
             x_scale, y_scale = width, height
         scales = x_scale or y_scale or 1.0, y_scale or x_scale or 1.0
-        return [Detection(scaled(box, *scales), name) for box, name in detections]
+        return [found._replace(box=scaled(found.box, *scales)) for found in detections]
 
     def _depth_at(self, stamp_s: float) -> Depth | None:
         if not self._depths:
@@ -215,7 +240,9 @@ class Stream:
         self._advance()
 
     def _report(self) -> None:
-        status = self._health.report(self._inputs, self._pipeline.estimator.runtime)
+        status = self._health.report(
+            self._inputs, self._pipeline.estimator, self._pipeline.lookout.detector
+        )
         header = Header(stamp=self._node.get_clock().now().to_msg())
         self._outputs.publish(
             "/diagnostics", lambda: DiagnosticArray(header=header, status=[status])

@@ -10,11 +10,11 @@ import numpy as np
 
 from tokenhpe_ros.dependencies import explained_imports
 from tokenhpe_ros.files import digest
-from tokenhpe_ros.runtime.base import MAX_BATCH, Runtime
-from tokenhpe_ros.runtime.shipped import named_checkpoint, shipped_checkpoint
+from tokenhpe_ros.runtime.base import Runtime
+from tokenhpe_ros.runtime.shipped import named_checkpoint, shipped_checkpoint, shipped_detector
 from tokenhpe_ros.spec import ModelError
 
-__all__ = ["DEVICES", "MAX_BATCH", "Runtime", "has_gpu", "load_runtime", "model_path"]
+__all__ = ["DEVICES", "Runtime", "detector_path", "has_gpu", "load_runtime", "model_path"]
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +43,23 @@ def model_path(regions: int, model: str | Path | None) -> Path:
     return path
 
 
-def load_runtime(regions: int, model: str | Path | None, device: str, threads: int) -> Runtime:
-    """A warmed-up backend for `model`, or for the shipped checkpoint with that many regions."""
+def detector_path(model: str | Path | None) -> Path:
+    is_shipped = not model or model == "builtin"
+    path = shipped_detector() if is_shipped else named_checkpoint(str(model))
+    if not path.is_file():
+        raise ModelError(
+            f"The detector {path} is not a file. Give a detector's .safetensors or .onnx file, "
+            "or none for the shipped one."
+        )
+    return path
+
+
+def load_runtime(path: Path, device: str, threads: int) -> Runtime:
+    """A warmed-up backend for a checkpoint or an export."""
     if device not in DEVICES:
         raise ValueError(f"device is {device!r}; it must be one of {', '.join(DEVICES)}")
     if threads < 1:
         raise ValueError(f"threads is {threads}; it must be at least 1")
-    path = model_path(regions, model)
     if device in ("cuda", "tensorrt") and not has_gpu():
         raise ModelError(f"device is '{device}', but there is no CUDA GPU. Use 'auto' or 'cpu'.")
     if device == "auto" and has_gpu():
@@ -63,7 +73,7 @@ def load_runtime(regions: int, model: str | Path | None, device: str, threads: i
 def _warmed_up(path: Path, device: str, threads: int) -> Runtime:
     with explained_imports():
         runtime = _backend(path, device, threads)
-    runtime.run(np.zeros((1, *runtime.spec.crop.shape), np.uint8))
+    runtime.run(np.zeros(runtime.spec.input_shapes[0], np.uint8))
     log.info("Running %s on %s", runtime.path.name, runtime.description)
     return runtime
 
@@ -80,6 +90,6 @@ def _backend(path: Path, device: str, threads: int) -> Runtime:
     if device == "tensorrt":
         raise ModelError(f"device 'tensorrt' needs an ONNX model: run `tokenhpe export {path}`.")
 
-    from tokenhpe_ros.runtime.torch_runtime import TorchCpuRuntime, TorchCudaRuntime
+    from tokenhpe_ros.runtime.torch_runtime import torch_runtime
 
-    return TorchCudaRuntime(path, threads) if device == "cuda" else TorchCpuRuntime(path, threads)
+    return torch_runtime(path, device, threads)

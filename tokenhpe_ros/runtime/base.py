@@ -7,16 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenhpe_ros.spec import ModelSpec
-
-MAX_BATCH = 64
+from tokenhpe_ros.spec import Spec
 
 
 class Runtime(ABC):
-    spec: ModelSpec
+    spec: Spec
     path: Path
     description: str  # the device, the library and the precision
 
     @abstractmethod
     def run(self, crops: np.ndarray) -> dict[str, np.ndarray]:
-        """Up to MAX_BATCH uint8 crops (N, H, W, C) to the fields of `model.Output`, by name."""
+        """uint8 (N, H, W, C), within the spec's `input_shapes`, to the outputs by name."""

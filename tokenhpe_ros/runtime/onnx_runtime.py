@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from tokenhpe_ros.runtime.base import MAX_BATCH, Runtime
-from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY, ModelError, ModelSpec
+from tokenhpe_ros.runtime.base import Runtime
+from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY, ModelError, from_metadata
 
 PROVIDERS = {
     "cpu": "CPUExecutionProvider",
@@ -36,7 +36,7 @@ class OnnxRuntime(Runtime):
         try:
             self._session = onnxruntime.InferenceSession(str(path), options, [PROVIDERS["cpu"]])
             metadata = self._session.get_modelmeta().custom_metadata_map
-            self.spec = ModelSpec.from_metadata(metadata)
+            self.spec = from_metadata(metadata)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(
                 f"Cannot load the model {path}: {error}. Copy it again, or make it with "
@@ -56,10 +56,10 @@ class OnnxRuntime(Runtime):
 
     def _move_to(self, device: str, options: onnxruntime.SessionOptions) -> None:
         settings: dict[str, Any] = {}
-        if device == "tensorrt":  # one engine for every batch size; a rebuild takes minutes
-            shape = "x".join(map(str, self.spec.crop.shape))
-            for name, faces in {"min": 1, "opt": 1, "max": MAX_BATCH}.items():
-                settings[f"trt_profile_{name}_shapes"] = f"crops:{faces}x{shape}"
+        if device == "tensorrt":  # one engine for every shape; a rebuild takes minutes
+            least, most = self.spec.input_shapes
+            for name, shape in {"min": least, "opt": (1, *most[1:]), "max": most}.items():
+                settings[f"trt_profile_{name}_shapes"] = f"crops:{'x'.join(map(str, shape))}"
         providers = [(PROVIDERS[device], settings)]
         self._session = onnxruntime.InferenceSession(str(self.path), options, providers)
         if PROVIDERS[device] not in self._session.get_providers():  # it falls back in silence

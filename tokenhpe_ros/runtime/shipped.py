@@ -27,6 +27,10 @@ def shipped_checkpoint(regions: int) -> Path:
     return named_checkpoint(str(int(regions)))
 
 
+def shipped_detector() -> Path:
+    return share_folder() / "models" / "head_detector.safetensors"
+
+
 def named_checkpoint(model: str | Path) -> Path:
     """A shipped checkpoint's name, or any checkpoint's path."""
     name = str(model).lower()

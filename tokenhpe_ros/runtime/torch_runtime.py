@@ -8,21 +8,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tokenhpe_ros.model import TokenHPE, load_checkpoint
-from tokenhpe_ros.runtime.base import MAX_BATCH, Runtime
-from tokenhpe_ros.spec import ModelError
+from tokenhpe_ros.model import Network, TokenHPE, load_network
+from tokenhpe_ros.runtime.base import Runtime
+from tokenhpe_ros.spec import MAX_BATCH, ModelError
 
 
-class TorchCpuRuntime(Runtime):
-    def __init__(self, path: Path, threads: int) -> None:
-        torch.set_num_threads(threads)
-        self._model = load_checkpoint(path)
-        self.path, self.spec, self.description = path, self._model.spec, "cpu (torch, float32)"
+def torch_runtime(path: Path, device: str, threads: int) -> Runtime:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise ModelError(f"torch {torch.__version__} cannot use the GPU; install a CUDA build.")
+    torch.set_num_threads(threads)
+    model = load_network(path)
+    if device == "cuda" and isinstance(model, TokenHPE):  # a detector's tiles have no one shape
+        return CudaGraphRuntime(path, model)
+    return EagerRuntime(path, model, device)
+
+
+class EagerRuntime(Runtime):
+    def __init__(self, path: Path, model: Network, device: str) -> None:
+        self._model, self._device = model.to(device), device
+        self.path, self.spec, self.description = path, model.spec, f"{device} (torch, float32)"
 
     @torch.inference_mode()
     def run(self, crops: np.ndarray) -> dict[str, np.ndarray]:
-        outputs = self._model.predict(torch.from_numpy(crops))
-        return {name: value.numpy() for name, value in outputs.items()}
+        outputs = self._model.predict(torch.from_numpy(crops).to(self._device))
+        return {name: value.cpu().numpy() for name, value in outputs.items()}
 
 
 class HalfPrecision:
@@ -52,14 +61,11 @@ class HalfPrecision:
         }
 
 
-class TorchCudaRuntime(Runtime):
+class CudaGraphRuntime(Runtime):
     """A model this small is bound by kernel launches, so each batch size is one CUDA graph."""
 
-    def __init__(self, path: Path, threads: int) -> None:
-        if not torch.cuda.is_available():
-            raise ModelError(f"torch {torch.__version__} cannot use the GPU; install a CUDA build.")
-        torch.set_num_threads(threads)
-        model, device = load_checkpoint(path), torch.device("cuda")
+    def __init__(self, path: Path, model: TokenHPE) -> None:
+        device = torch.device("cuda")
         self.path, self.spec = path, model.spec
         self.description = f"cuda (torch, float16, {torch.cuda.get_device_name()})"
         self._model = HalfPrecision(model, device)

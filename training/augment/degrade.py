@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -82,6 +84,11 @@ def _blur(crop: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.blur(crop, (2 * width - 1, 2 * height - 1))
 
 
+def _soft_focus(crop: np.ndarray, rng: Generator) -> np.ndarray:
+    across, down = rng.uniform(0.3, 1.6, 2).tolist()
+    return cv2.GaussianBlur(crop, (0, 0), across, sigmaY=down)
+
+
 def _low_resolution(crop: np.ndarray, rng: Generator) -> np.ndarray:
     side = int(rng.uniform(22, 64))
     small = cv2.resize(cv2.blur(crop, (3, 3)), (side, side))
@@ -123,8 +130,21 @@ _DEGRADATIONS = {  # in the order of a camera's own stages; each with its relati
 }
 
 
-def degrade(crop: np.ndarray, rng: Generator, chance: float) -> np.ndarray:
-    for apply, relative_chance in _DEGRADATIONS.items():
+# In a whole scene a head may span only 20 pixels, which a face crop's blur would wipe out.
+SCENE_DEGRADATIONS = {
+    _uneven_light: 2.0,
+    _tone: 3.0,
+    _harsh: 0.7,
+    _soft_focus: 1.0,
+    _dark_and_noisy: 1.0,
+    _jpeg: 0.7,
+}
+
+
+def degrade(
+    crop: np.ndarray, rng: Generator, chance: float, kinds: Mapping[Any, float] = _DEGRADATIONS
+) -> np.ndarray:
+    for apply, relative_chance in kinds.items():
         if rng.random() < chance * relative_chance:
             crop = apply(crop, rng).reshape(crop.shape)
     return crop

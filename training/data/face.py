@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tokenhpe_ros.geometry.boxes import Box
 from tokenhpe_ros.images.compressed import decode_image
-from tokenhpe_ros.images.crop import Box
 from tokenhpe_ros.images.pixels import ImageError
 
 

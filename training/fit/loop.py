@@ -18,14 +18,13 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from tokenhpe_ros.model import TokenHPE
-from training.config import Config
-from training.fit.batches import Batch, Batches
-from training.fit.loss import losses, rotation_error, weighted_sum
+from tokenhpe_ros.model import Network
+from training.config import DetectorConfig, PoseConfig
+from training.detector.task import DetectorTask
 from training.fit.optimiser import Optimiser, learning_rate
 from training.fit.run_folder import RunFolder
-from training.fit.teacher import Teacher
-from training.fit.transfer import start_from
+from training.fit.task import Task
+from training.pose.task import PoseTask
 
 log = logging.getLogger(__name__)
 
@@ -42,15 +41,7 @@ class Machine:
     save_every_s: float = 120.0
 
 
-def initial_model(config: Config) -> TokenHPE:
-    torch.manual_seed(config.seed)
-    model = TokenHPE(config.spec, pretrained=config.pretrained and config.init is None)
-    if config.init is not None:
-        start_from(model, config.init)
-    return model
-
-
-def _freeze(model: TokenHPE, names: tuple[str, ...]) -> None:
+def _freeze(model: Network, names: tuple[str, ...]) -> None:
     modules = dict(model.named_modules())
     for name in names:
         if name not in modules:
@@ -85,50 +76,36 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-@torch.no_grad()
-def validation_error_deg(model: TokenHPE, batches: list[Batch], device: torch.device) -> float:
-    model.eval()
-    angles = [
-        rotation_error(model.predict(batch.crop.to(device))["rotation"].cpu(), batch.rotation)[0]
-        for batch in batches
-    ]
-    model.train()
-    return math.degrees(torch.cat(angles).mean())
-
-
-def train(config: Config, folder: Path, machine: Machine) -> dict[str, Any]:
+def train(config: PoseConfig | DetectorConfig, folder: Path, machine: Machine) -> dict[str, Any]:
     """Trains, or resumes the run in `folder`. Returns a summary."""
     with _process_group(machine.device) as (device, rank, processes):
-        batches = Batches(config, rank, processes)
-        with RunFolder(folder, config, writes=rank == 0) as run:
-            model = TokenHPE(config.spec) if run.can_resume else initial_model(config)
+        task: Task = (
+            PoseTask(config, rank, processes)
+            if isinstance(config, PoseConfig)
+            else DetectorTask(config, rank, processes)
+        )
+        with RunFolder(folder, task, writes=rank == 0) as run:
+            model = task.model(initialised=not run.can_resume)
             _freeze(model, config.frozen)
-            model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            model.to(device, memory_format=torch.channels_last)
             optimiser = Optimiser(model, config.schedule)
             run.resume(model, optimiser)
-            log.info("Training on %s, from step %d of %d", device, run.step, len(batches))
-            data_share = _run_steps(config, machine, batches, model, optimiser, run, rank)
+            log.info("Training on %s, from step %d of %d", device, run.step, len(task.steps))
+            data_share = _run_steps(task, machine, model, optimiser, run, rank)
             return {**run.summary(), "data_share": data_share}
 
 
 def _run_steps(
-    config: Config,
-    machine: Machine,
-    batches: Batches,
-    model: TokenHPE,
-    optimiser: Optimiser,
-    run: RunFolder,
-    rank: int,
+    task: Task, machine: Machine, model: Network, optimiser: Optimiser, run: RunFolder, rank: int
 ) -> float:
     """Returns the share of the steps' time that went on waiting for data."""
-    device = model.orientation_tokens.device
+    config, batches, objective = task.config, task.steps, task.objective(model)
+    device = next(model.parameters()).device
     bfloat16 = config.mixed_precision and _has_fast_bfloat16(device)
-    teacher = Teacher(config.teacher, model) if config.teacher else None
     forward: Any = DistributedDataParallel(model) if distributed.is_initialized() else model
     if machine.compile:
         torch.compiler.reset()  # or a sweep would exhaust the number of recompilations
         forward = torch.compile(forward)
-    validation = batches.validation() if run.writes else []
     loader = DataLoader(
         batches,
         batch_size=None,
@@ -142,14 +119,11 @@ def _run_steps(
     for batch in loader:
         received_at, step = time.monotonic(), run.step
         torch.manual_seed(hash((config.seed, step, rank)))  # for dropout
-        batch = batch.to(device)
+        batch = batch._make(tensor.to(device, non_blocking=True) for tensor in batch)
         images = model.normalise(batch.crop)
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             output = forward(images)
-        terms = losses(output, batch, config)
-        if teacher:
-            terms |= teacher.losses(output, batch)
-        terms["total"] = weighted_sum(terms, config)
+        terms = objective(output, batch)
         model.zero_grad()
         terms["total"].backward()
         clip_norm = config.schedule.clip_norm or math.inf
@@ -164,11 +138,10 @@ def _run_steps(
 
         if step % _LOG_EVERY_STEPS == 0:
             run.log({"learning_rate": rate, **{f"loss/{k}": v.item() for k, v in terms.items()}})
-            progress.set_postfix(error_deg=math.degrees(terms["prediction"].item()))
+            progress.set_postfix(loss=terms["total"].item())
         epoch_ended = run.step % batches.steps_per_epoch == 0
         if epoch_ended:
-            error_deg = validation_error_deg(model, validation, device) if validation else None
-            run.end_epoch(model, error_deg)
+            run.end_epoch(model)
         if epoch_ended or time.monotonic() - saved_at > machine.save_every_s:
             run.save(model, optimiser)
             saved_at = time.monotonic()

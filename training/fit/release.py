@@ -3,55 +3,64 @@
 from __future__ import annotations
 
 import tempfile
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import chi2
 
-from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.files import written_atomically
-from tokenhpe_ros.model import load_checkpoint, save_checkpoint
+from tokenhpe_ros.model import load_network, save_checkpoint
 from tokenhpe_ros.model.export import export_onnx
-from training.augment.samples import face_sample
-from training.config import Augment
-from training.data import Dataset
-from training.fit.batches import pose_weights
-from training.fit.evaluate import evaluate, predict, squared_distances
 
-MAX_INT8_COST_MAE = 0.05
-_CALIBRATION_CROPS = 256
+CALIBRATION_CROPS = 256
 
 
-def release(checkpoint: Path, out: Path, training: Dataset, tuning: Dataset) -> dict[str, Any]:
-    """`training` sets int8's ranges. `tuning` fits the covariance's scale, and judges int8."""
+class Judge(ABC):
+    """What a release needs to know about its network."""
+
+    error_name: str
+    fitted_name: str  # the one number in the spec that is fitted after training
+    most_int8_cost: float
+
+    @abstractmethod
+    def fitted(self, checkpoint: Path) -> float: ...
+
+    @abstractmethod
+    def error(self, model: Path) -> float: ...
+
+    @abstractmethod
+    def calibration_crops(self, spec: Any) -> np.ndarray:
+        """Typical inputs, from training data, which set int8's ranges."""
+
+
+def check_out(out: Path, inputs: list[Path]) -> None:
     if out.suffix != ".safetensors":
         raise ValueError(f"--out is {out}; it must end in .safetensors")
-    model = load_checkpoint(checkpoint)
-    estimator = HeadPoseEstimator(model=checkpoint, device="cpu")
-    float_mae = evaluate(estimator, tuning)["mae"]
-    if model.spec.architecture.face_outputs:
-        distances = squared_distances(predict(estimator, tuning.faces), tuning.faces)
-        factor = float(np.quantile(distances, 0.9) / chi2.ppf(0.9, 3))
-        model.spec = replace(model.spec, covariance_scale=model.spec.covariance_scale * factor)
-    save_checkpoint(model, out, half=True)
+    if out.resolve() in map(Path.resolve, inputs):
+        raise ValueError(f"--out would overwrite the input {out}")
 
-    rng, faces = np.random.default_rng(0), training.faces
-    chosen = rng.choice(len(faces), _CALIBRATION_CROPS, p=pose_weights(faces, 0.5))
-    gentle = Augment(outliers=0, borders=0, occlusion=0, degradation=0.05)
-    crops = np.array([face_sample(faces[i], model.spec, gentle, rng).crop for i in chosen])
+
+def release(checkpoint: Path, out: Path, judge: Judge) -> dict[str, Any]:
+    check_out(out, [checkpoint])
+    model: Any = load_network(checkpoint)
+    fitted = {judge.fitted_name: judge.fitted(checkpoint)}
+    model.spec = replace(model.spec, **fitted)
     with tempfile.TemporaryDirectory() as folder:
-        export_onnx(out, trial := Path(folder, "trial.onnx"), crops)
-        int8_mae = evaluate(HeadPoseEstimator(model=trial, device="cpu"), tuning)["mae"]
-        is_int8 = int8_mae - float_mae < MAX_INT8_COST_MAE
+        stored, trial = Path(folder, "stored.safetensors"), Path(folder, "trial.onnx")
+        save_checkpoint(model, stored, half=True)
+        export_onnx(stored, trial, judge.calibration_crops(model.spec))
+        float_error, int8_error = judge.error(stored), judge.error(trial)
+        is_int8 = int8_error - float_error < judge.most_int8_cost
         if not is_int8:
-            export_onnx(out, trial)
-        with written_atomically(out.with_suffix(".onnx")) as partial:
-            partial.write_bytes(trial.read_bytes())
+            export_onnx(stored, trial)
+        for source in (stored, trial):
+            with written_atomically(out.with_suffix(source.suffix)) as partial:
+                partial.write_bytes(source.read_bytes())
     return {
-        "covariance_scale": model.spec.covariance_scale,
-        "float_mae": float_mae,
-        "int8_mae": int8_mae,
+        **fitted,
+        f"float_{judge.error_name}": float_error,
+        f"int8_{judge.error_name}": int8_error,
         "export": "int8" if is_int8 else "float32",
     }

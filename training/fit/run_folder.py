@@ -14,9 +14,11 @@ import yaml
 from torch.utils.tensorboard import SummaryWriter
 
 from tokenhpe_ros.files import written_atomically
-from tokenhpe_ros.model import TokenHPE, load_checkpoint, save_checkpoint
+from tokenhpe_ros.model import Network, load_network, save_checkpoint
+from tokenhpe_ros.spec import ModelSpec, Spec
 from training.config import Config, make_config, read_settings
 from training.fit.optimiser import Optimiser
+from training.fit.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +27,14 @@ TOKENS_FILE = "orientation_tokens.npy"
 
 
 class RunFolder(ExitStack):
-    def __init__(self, path: Path, config: Config, writes: bool) -> None:
+    def __init__(self, path: Path, task: Task, writes: bool) -> None:
         """Of several processes, one `writes`; all read."""
         super().__init__()
         self.path, self.writes, self.step = path, writes, 0
+        self._task, config = task, task.config
         self._schedule = config.schedule
         self._state_file = path / "state.pt"
-        self._errors_deg: list[float | None] = []  # on the validation faces, per epoch
+        self._errors: list[float | None] = []  # on what is held out, per epoch
         self._tokens: list[torch.Tensor] = []  # at the start, then per epoch
         self._board: SummaryWriter | None = None
         self.can_resume = self._state_file.exists()
@@ -52,8 +55,8 @@ class RunFolder(ExitStack):
         with written_atomically(self.path / "config.yaml") as partial:
             partial.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
 
-    def resume(self, model: TokenHPE, optimiser: Optimiser) -> None:
-        self._tokens = [model.orientation_tokens[0].detach().cpu().clone()]
+    def resume(self, model: Network, optimiser: Optimiser) -> None:
+        self._tokens = self._task.tokens(model)
         if self.can_resume:
             try:
                 state = torch.load(self._state_file, map_location="cpu", weights_only=True)
@@ -65,7 +68,7 @@ class RunFolder(ExitStack):
             for part, saved in zip(optimiser.parts, state["optimisers"], strict=True):
                 part.load_state_dict(saved)
             self.step, self._tokens = state["step"], state["tokens"]
-            self._errors_deg = state["errors_deg"]
+            self._errors = state["errors_deg"]
         if self.writes:
             board = SummaryWriter(str(self.path / "tensorboard"), purge_step=self.step + 1)
             self._board = self.enter_context(board)
@@ -75,22 +78,27 @@ class RunFolder(ExitStack):
             for name, value in values.items():
                 self._board.add_scalar(name, value, self.step)
 
-    def end_epoch(self, model: TokenHPE, error_deg: float | None) -> None:
+    def end_epoch(self, model: Network) -> None:
         if not self.writes:
             return
-        self._errors_deg.append(error_deg)
-        self._tokens.append(model.orientation_tokens[0].detach().cpu().clone())
+        with torch.no_grad():
+            error = self._task.validation_error(model.eval(), next(model.parameters()).device)
+        model.train()
+        self._errors.append(error)
+        self._tokens += self._task.tokens(model)
         save_checkpoint(model, self.path / "last.safetensors")
-        if error_deg == self._best_error_deg():  # with no validation, both are None
+        if error == self._best_error():  # with no validation, both are None
             save_checkpoint(model, self.path / "best.safetensors")
-        self._average(model, epoch=len(self._errors_deg))
-        with written_atomically(self.path / TOKENS_FILE) as partial:
-            np.save(partial, torch.stack(self._tokens).numpy())
-        if error_deg is not None:
-            self.log({"validation/geodesic_deg": error_deg})
-            log.info("Epoch %d: %.2f deg on held-out people", len(self._errors_deg), error_deg)
+        self._average(model, epoch=len(self._errors))
+        if self._tokens:
+            with written_atomically(self.path / TOKENS_FILE) as partial:
+                np.save(partial, torch.stack(self._tokens).numpy())
+        if error is not None:
+            name = self._task.error_name
+            self.log({f"validation/{name}": error})
+            log.info("Epoch %d: %s is %.3f on what is held out", len(self._errors), name, error)
 
-    def _average(self, model: TokenHPE, epoch: int) -> None:
+    def _average(self, model: Network, epoch: int) -> None:
         """Each epoch has its own file, so one that is repeated after a kill still counts once."""
         if self._schedule.average_from is None:
             return
@@ -101,7 +109,7 @@ class RunFolder(ExitStack):
             if epoch == self._schedule.epochs:
                 save_checkpoint(averaged(files), self.path / "average.safetensors")
 
-    def save(self, model: TokenHPE, optimiser: Optimiser) -> None:
+    def save(self, model: Network, optimiser: Optimiser) -> None:
         if not self.writes:
             return
         state = {
@@ -109,29 +117,29 @@ class RunFolder(ExitStack):
             "step": self.step,
             "model": model.state_dict(),
             "optimisers": [part.state_dict() for part in optimiser.parts],
-            "errors_deg": self._errors_deg,
+            "errors_deg": self._errors,  # in the task's own unit
             "tokens": self._tokens,
         }
         with written_atomically(self._state_file) as partial:
             torch.save(state, partial)
 
-    def _best_error_deg(self) -> float | None:
-        return min((error for error in self._errors_deg if error is not None), default=None)
+    def _best_error(self) -> float | None:
+        return min((error for error in self._errors if error is not None), default=None)
 
     def summary(self) -> dict[str, Any]:
         return {
             "checkpoint": str(self.path / "best.safetensors"),
             "steps": self.step,
-            "validation_geodesic_deg": self._best_error_deg(),
+            f"validation_{self._task.error_name}": self._best_error(),
         }
 
 
-def averaged(checkpoints: list[Path]) -> TokenHPE:
-    model = load_checkpoint(checkpoints[0])
+def averaged(checkpoints: list[Path]) -> Network:
+    model = load_network(checkpoints[0])
     total = {name: tensor.double() for name, tensor in model.state_dict().items()}
     for path in checkpoints[1:]:
-        other = load_checkpoint(path)
-        if (other.spec.architecture, other.spec.crop) != (model.spec.architecture, model.spec.crop):
+        other = load_network(path)
+        if _build(other.spec) != _build(model.spec):
             raise ValueError(f"{path} has another architecture or crop than {checkpoints[0]}")
         for name, tensor in other.state_dict().items():
             total[name] += tensor
@@ -139,11 +147,16 @@ def averaged(checkpoints: list[Path]) -> TokenHPE:
     return model
 
 
+def _build(spec: Spec) -> object:
+    return (spec.architecture, spec.crop) if isinstance(spec, ModelSpec) else spec.widths
+
+
 def _check_same(saved: Config, given: Config, path: Path) -> None:
     # The data may have moved with the run, to another machine.
-    movable: Any = {"data": {"root", "reposed_root"}, "init": True, "teacher": True}
+    roots = {"root", "reposed_root", "faces_root", "portraits_root", "renders_root"}
+    movable: Any = {"data": roots, "init": True, "teacher": True}
     before, now = saved.model_dump(exclude=movable), given.model_dump(exclude=movable)
-    if changed := [name for name in now if now[name] != before[name]]:
+    if changed := [name for name in now if now[name] != before.get(name)]:
         raise ValueError(
             f"{path} holds a run with other settings ({', '.join(changed)}). Choose another "
             f"--out, or resume it with --config {path / 'config.yaml'}"

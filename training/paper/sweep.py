@@ -13,9 +13,9 @@ from torch import distributed, get_num_threads
 from tokenhpe_ros import HeadPoseEstimator
 from training.config import make_config, merged
 from training.data import Dataset
-from training.fit.evaluate import evaluate
 from training.fit.loop import Machine, train
 from training.paper.ablations import ABLATIONS
+from training.pose.evaluate import evaluate
 
 log = logging.getLogger(__name__)
 

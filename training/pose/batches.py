@@ -1,18 +1,16 @@
-"""Batches as a pure function of the seed and the step, so that a run resumes exactly."""
+"""Batches of faces, drawn so that rare poses are seen often enough."""
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from training.augment.samples import Sample, background_sample, face_sample
-from training.config import Config
+from training.config import PoseConfig
 from training.data import Face, held_out_people, load_dataset
+from training.fit.task import Steps, stacked
 
 _POSE_BIN_DEG = 15
 _RAREST_BIN = 60  # faces; rarer poses count as this many, so that a few are not drawn endlessly
@@ -31,11 +29,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, samples: list[Sample]) -> Batch:
-        columns = [torch.from_numpy(np.array(column)) for column in zip(*samples, strict=True)]
-        return cls(*(c.float() if c.is_floating_point() else c for c in columns))
-
-    def to(self, device: torch.device) -> Batch:
-        return Batch(*(tensor.to(device, non_blocking=True) for tensor in self))
+        return cls(*stacked(samples))
 
 
 def pose_weights(faces: list[Face], balance: float, person_cap: int | None = None) -> np.ndarray:
@@ -51,16 +45,10 @@ def pose_weights(faces: list[Face], balance: float, person_cap: int | None = Non
     return weights / weights.sum()
 
 
-class Batches(Dataset[Batch]):
-    """Item `step` is this process's part of that step's batch."""
-
-    def __init__(self, config: Config, rank: int = 0, processes: int = 1) -> None:
-        batch, self._views = config.schedule.batch, 2 if config.agreement_weight else 1
-        if batch % (processes * self._views):
-            pairs = " into the pairs that agreement_weight needs" if self._views > 1 else ""
-            raise ValueError(f"{processes} processes do not divide batch {batch}{pairs}")
+class Batches(Steps):
+    def __init__(self, config: PoseConfig, rank: int = 0, processes: int = 1) -> None:
+        self._views = 2 if config.agreement_weight else 1
         self._config, self._spec = config, config.spec
-        self._slots = [slot for slot in range(batch) if slot // self._views % processes == rank]
         data = config.data
         faces = load_dataset(data.dataset, data.root).faces
         held_out = held_out_people(faces, data.validation_share)
@@ -75,19 +63,15 @@ class Batches(Dataset[Batch]):
                 (1 - data.reposed_share) * self._weights,
                 data.reposed_share * pose_weights(reposed, data.balance, data.person_cap),
             )
-        epoch_faces = config.schedule.epoch_faces or len(self.faces)
-        self.steps_per_epoch = math.ceil(epoch_faces / batch)
+        super().__init__(config, len(self.faces), rank, processes, self._views)
         self._order: tuple[int, np.ndarray] = -1, np.empty(0)
-
-    def __len__(self) -> int:
-        return self.steps_per_epoch * self._config.schedule.epochs
 
     def __getitem__(self, step: int) -> Batch:
         config = self._config
         epoch, step_in_epoch = divmod(step, self.steps_per_epoch)
         indices = self._epoch_order(epoch)[step_in_epoch].repeat(self._views)
         samples = []
-        for slot in self._slots:
+        for slot in self.slots:
             face, rng = self.faces[indices[slot]], np.random.default_rng([config.seed, step, slot])
             if config.architecture.face_outputs and rng.random() < config.augment.backgrounds:
                 samples.append(background_sample(face, config.crop, config.augment, rng))
@@ -107,6 +91,6 @@ class Batches(Dataset[Batch]):
         return self._order[1]
 
     def validation(self) -> list[Batch]:
-        rng, size = np.random.default_rng(0), len(self._slots)
+        rng, size = np.random.default_rng(0), len(self.slots)
         samples = [face_sample(face, self._spec, None, rng) for face in self.validation_faces]
         return [Batch.of(samples[start : start + size]) for start in range(0, len(samples), size)]

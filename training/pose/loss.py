@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from tokenhpe_ros.model import Output
-from training.config import Config
-from training.fit.batches import Batch
+from training.config import PoseConfig
+from training.pose.batches import Batch
 
 # Small beside the rotation's loss, which is about 0.1 rad.
 _FACE_WEIGHTS = {"geometry": 1.0, "covariance": 0.01, "confidence": 0.1}
@@ -42,7 +42,7 @@ def disagreement(predicted: Tensor, batch: Batch) -> Tensor:
     return mean_where(apart, batch.is_face[::2] & batch.is_face[1::2])
 
 
-def losses(output: Output, batch: Batch, config: Config) -> dict[str, Tensor]:
+def losses(output: Output, batch: Batch, config: PoseConfig) -> dict[str, Tensor]:
     """Each term that the labels give, by name."""
     angle, error = rotation_error(output.rotation, batch.rotation)
     own_token = output.region_rotations[torch.arange(len(angle)), batch.region]
@@ -68,7 +68,7 @@ def losses(output: Output, batch: Batch, config: Config) -> dict[str, Tensor]:
     return terms
 
 
-def weighted_sum(terms: dict[str, Tensor], config: Config) -> Tensor:
+def weighted_sum(terms: dict[str, Tensor], config: PoseConfig) -> Tensor:
     weights = {
         "prediction": config.prediction_weight,
         "orientation": 1 - config.prediction_weight,

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from tokenhpe_ros.model import Output, TokenHPE, load_checkpoint
-from training.fit.batches import Batch
-from training.fit.loss import mean_where, rotation_error
+from training.pose.batches import Batch
+from training.pose.loss import mean_where, rotation_error
 
 
 class Teacher:

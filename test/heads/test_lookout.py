@@ -1,0 +1,190 @@
+"""From an image alone to poses: hard pictures, and the search's place between two images."""
+
+import time
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between
+
+from benchmarks.finding import Finder
+from tokenhpe_ros import HeadPoseEstimator
+from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.geometry.rotations import QUARTER_TURNS
+from tokenhpe_ros.heads.lookout import Lookout
+from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.offline.scene import CAMERA, compose, crowd
+from tokenhpe_ros.settings import Settings
+from training.data import load_dataset, read_image
+from training.data.scenes import load_pictures
+
+NO_HURRY_S, NO_TIME_S = 100.0, -100.0
+
+
+class Live:
+    """Feeds a lookout as the node does. The time left is set, whatever the machine."""
+
+    def __init__(self, estimator, detector, rate_hz=30, **settings):
+        self.drops, self.stamp_s, self.period_s = [], 0.0, 1 / rate_hz
+        self.lookout = Lookout(estimator, Settings(**settings), lambda c, _: self.drops.append(c))
+        self.lookout.detector = detector
+
+    def ids(self, picture, times=1, left_s=NO_HURRY_S, boxes=(), has_spare_time=True):
+        for _ in range(times):
+            self.stamp_s += self.period_s
+            frame, given = Frame.from_array(picture), [Detection(box) for box in boxes]
+            poses = self.lookout.observe(
+                self.stamp_s, frame, CAMERA, given, time.monotonic() + left_s
+            )
+            if has_spare_time:
+                self.lookout.use_spare_time()
+        return [track.id for track in sorted(poses, key=lambda track: track.box)]
+
+
+@pytest.fixture
+def finder(estimator, detector):
+    return Finder(estimator, detector)
+
+
+@pytest.fixture
+def live(estimator, detector):
+    return Live(estimator, detector)
+
+
+def dim(picture):
+    noise = np.random.default_rng(0).normal(0, 1, picture.shape)
+    return (0.08 * picture + noise).clip(0, 255).astype(np.uint8)
+
+
+def backlit(picture):
+    return np.where(picture == WALL, 255, 0.15 * picture).astype(np.uint8)
+
+
+def infrared_with_a_glint(picture):
+    levels = picture[..., 2].astype(np.uint16) * 3
+    levels[20:24, 20:24] = levels[200:202, 330:332] = 65535
+    return levels
+
+
+def masked(picture):
+    return cv2.ellipse(picture.copy(), ((320, 268), (88, 52), 0), (225, 215, 190), -1)
+
+
+@pytest.mark.parametrize("change", [dim, backlit, infrared_with_a_glint, masked])
+def test_a_hard_picture_gives_the_plain_ones_pose(finder, change):
+    [plain], [hard] = finder.poses(PICTURE), finder.poses(change(PICTURE))
+    assert degrees_between(plain.matrix, hard.matrix) < 10
+
+
+def test_a_face_that_overflows_the_frame_gets_its_pose(finder):
+    [plain], [near] = finder.poses(PICTURE), finder.poses(compose([PERSON._replace(size_px=520)]))
+    assert near.yaw_pitch_roll == pytest.approx(plain.yaw_pitch_roll, abs=10)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_camera_gives_the_turned_pose_with_or_without_a_box(finder, estimator, turns):
+    square = compose([PERSON._replace(x_px=239.5, y_px=239.5)], 480, 480)
+    picture, turn = np.rot90(square, -turns), QUARTER_TURNS[turns]
+    [plain], [turned] = finder.poses(square), finder.poses(picture)
+    assert degrees_between(turn @ plain.matrix, turned.matrix) < 3
+    assert turned.position == pytest.approx(turn @ plain.position, abs=0.03)
+    spread = turn @ plain.covariance[3:, 3:] @ turn.T
+    assert np.abs(turned.covariance[3:, 3:] - spread).max() < 0.4 * spread.max()
+    [given] = estimator.estimate(picture, [(190, 190, 290, 290)])
+    assert degrees_between(turn @ plain.matrix, given.matrix) < 4
+
+
+@pytest.mark.parametrize(
+    ("name", "turns"),
+    [
+        *((name, 0) for name in ("dim.png", "near.jpg", "masked.jpg", "glint.png")),
+        *(("upside_down.jpg", turns) for turns in (0, 1, 3)),
+    ],
+)
+def test_a_reported_picture_gives_the_clean_ones_angles(finder, research_data, name, turns):
+    picture = cv2.imread(str(research_data(f"data/reported/{name}")), cv2.IMREAD_UNCHANGED)
+    [pose] = finder.poses(np.rot90(picture, -turns))
+    roll_deg = -4 + 180 * name.startswith("upside") + 90 * turns
+    errors_deg = (np.subtract(pose.yaw_pitch_roll, (1, 5, roll_deg)) + 180) % 360 - 180
+    assert np.abs(errors_deg).max() < 8
+
+
+def test_real_faces_get_a_pose_nearly_as_good_as_from_the_landmarks(finder, research_data):
+    faces = load_dataset("aflw2000", research_data("data/AFLW2000_dev")).faces
+    has_pose = finder.has_pose(faces)
+    assert has_pose.mean() >= 0.98
+    assert has_pose[[abs(face.yaw_pitch_roll[0]) > 60 for face in faces]].mean() >= 0.95
+    detected, landmarks = finder.maes(faces)
+    assert detected - landmarks <= 0.15
+
+
+def test_every_group_of_people_gets_poses(finder, research_data):
+    assert min(finder.share_by_group(research_data("data/fairface_dev")).values()) >= 0.95
+
+
+def test_nobody_is_published_in_an_empty_room(finder, research_data):
+    rooms = [p for p in load_pictures(research_data("data/scenes_dev")) if not p.boxes]
+    assert np.mean([bool(finder.poses(read_image(room.image))) for room in rooms]) <= 0.01
+
+
+@pytest.mark.parametrize("before", [1, 2, 3, 4])
+def test_a_newcomer_has_a_pose_within_three_frames_and_takes_nobodys_id(live, before):
+    beside = RIGHT._replace(x_px=LEFT.x_px + 135)
+    [first] = live.ids(compose([LEFT]), times=before)
+    assert live.ids(compose([LEFT, beside]), times=3) == [first, "p2"]
+
+
+def test_no_pose_waits_for_the_search(live):
+    first = live.ids(compose([LEFT]))
+    assert live.ids(PAIR, times=10, has_spare_time=False) == first
+    assert len(live.ids(PAIR, times=2)) == 2
+
+
+def test_with_no_time_left_the_search_is_slow_but_does_not_starve(live):
+    first = live.ids(compose([LEFT]))
+    assert live.ids(PAIR, times=3, left_s=NO_TIME_S) == first
+    assert len(live.ids(PAIR, times=45, left_s=NO_TIME_S)) == 2
+
+
+def test_a_slow_camera_is_searched_at_once(estimator, detector):
+    slow = Live(estimator, detector, rate_hz=2)
+    slow.ids(compose([LEFT]), times=2)
+    assert len(slow.ids(PAIR)) == 2
+
+
+def test_the_search_keeps_a_face_followed_past_follow_s(estimator, detector):
+    live = Live(estimator, detector, follow_s=0.2)
+    assert {tuple(live.ids(PICTURE)) for _ in range(20)} == {("p1",)}
+
+
+def test_without_following_every_image_is_searched(estimator, detector):
+    live = Live(estimator, detector, follow_s=0)
+    assert {tuple(live.ids(PICTURE, left_s=NO_TIME_S)) for _ in range(5)} == {("p1",)}
+
+
+def test_someone_who_comes_back_soon_keeps_their_id(live):
+    first = live.ids(PICTURE)
+    assert live.ids(WALL, times=10) == []
+    assert live.ids(compose([PERSON._replace(x_px=420)]), times=3) == first
+
+
+def test_a_given_box_and_the_search_make_one_head(live):
+    assert live.ids(PAIR, times=5, boxes=[RIGHT.box]) == ["p2", "p1"]
+
+
+def test_past_max_faces_the_largest_are_found(estimator, detector):
+    live = Live(estimator, detector, max_faces=2)
+    people = [person._replace(size_px=25 + 5 * index) for index, person in enumerate(crowd(6))]
+    assert len(live.ids(compose(people), times=4)) == 2
+    assert min(track.box[2] - track.box[0] for track in live.lookout.tracker.tracks) > 40
+    assert set(live.drops) == {"too many faces"}
+
+
+def test_a_model_without_face_outputs_gets_a_face_box_and_not_a_head_box(detector):
+    plain = HeadPoseEstimator(device="cpu")
+    plain.spec = replace(
+        plain.spec, architecture=replace(plain.spec.architecture, face_outputs=False)
+    )
+    [pose] = Finder(plain, detector).poses(PICTURE)
+    assert pose.box == pytest.approx(PERSON.box, abs=15)

@@ -1,0 +1,98 @@
+"""The search for new heads, in pieces small enough to fit between two images."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tokenhpe_ros.geometry.boxes import Box, Detection, covers, distinct
+from tokenhpe_ros.heads.detector import HeadDetector
+from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.images.tiles import Pyramid, Tile
+
+# Of the time between two images. The rest is for receiving the next, and for timers.
+_USABLE_SHARE = 0.75
+_USUAL_PERIOD_S = 1 / 30  # until the camera's own is known
+# A machine with no time left would never see a newcomer, so this often it takes a little.
+_STARVED_S, _LEAST_WORK_S = 0.1, 0.005
+_STAMP_JITTER = 0.1  # of a sweep
+_STALE_S = 0.3  # a head that has waited this long for a look will have moved
+_REFUSED_S = 1.0  # so long, a box that the pose model refused goes to the back of the queue
+
+
+class Search:
+    """For each image: `begin`, then `run`, at once or after the poses have gone out."""
+
+    def __init__(self, detector: HeadDetector) -> None:
+        self.detector = detector
+        self._stamps_s: deque[float] = deque(maxlen=30)
+        self._tiles: deque[Tile] = deque()  # what is left of this sweep
+        self._waiting: list[tuple[float, Detection]] = []  # for the pose model, with their stamps
+        self._refused: list[tuple[float, Box]] = []
+        self._swept_s = self._worked_s = -math.inf
+        self._deadline_s = math.inf
+        self._costs_s: dict[object, float] = {}  # of each kind of piece
+
+    @property
+    def period_s(self) -> float:
+        """The camera's. Dropped images make some gaps longer, so the shorter ones count."""
+        gaps_s = sorted(np.diff(self._stamps_s).tolist())
+        return gaps_s[len(gaps_s) // 4] if gaps_s else _USUAL_PERIOD_S
+
+    def begin(self, stamp_s: float, arrived_s: float | None) -> None:
+        """`arrived_s` is on `time.monotonic`'s clock. Without it there is no hurry."""
+        if not self._stamps_s or stamp_s > self._stamps_s[-1]:
+            self._stamps_s.append(stamp_s)
+        is_live = arrived_s is not None
+        self._deadline_s = (arrived_s or 0) + _USABLE_SHARE * self.period_s if is_live else math.inf
+
+    def run(
+        self,
+        frame: Frame,
+        sweeps_hz: float,
+        followed: Sequence[Box],
+        examine: Callable[[Detection], Box | None],
+    ) -> list[Detection]:
+        """Has `examine` find the face in each new head. Returns the heads found, new or not."""
+        stamp_s, faces, found = self._stamps_s[-1], list(followed), []
+        if not self._tiles and (stamp_s - self._swept_s) * sweeps_hz > 1 - _STAMP_JITTER:
+            self._tiles, self._swept_s = deque(self.detector.tiles(frame)), stamp_s
+            self._worked_s = stamp_s
+        self._refused = [entry for entry in self._refused if stamp_s - entry[0] < _REFUSED_S]
+        self._waiting = [entry for entry in self._waiting if stamp_s - entry[0] < _STALE_S]
+        pyramid = Pyramid(frame)
+        doubtful: list[Detection] = []
+        if stamp_s - self._worked_s > _STARVED_S:
+            self._costs_s.clear()
+            self._deadline_s = max(self._deadline_s, time.monotonic() + _LEAST_WORK_S)
+        while self._waiting or self._tiles or doubtful:
+            is_look = bool(self._waiting) or not self._tiles
+            kind, started_s = "look" if is_look else self._tiles[0], time.monotonic()
+            if started_s + self._costs_s.get(kind, 0.0) > self._deadline_s:
+                break
+            if is_look:
+                head = self._waiting.pop(0)[1] if self._waiting else doubtful.pop(0)
+                if _is_among(head, faces):
+                    continue
+                if face := examine(head):
+                    faces.append(face)
+                else:
+                    self._refused.append((stamp_s, head.box))
+            else:
+                heads = distinct(self.detector.search(pyramid, self._tiles.popleft()))
+                found += heads
+                for head in (head for head in heads if not _is_among(head, faces)):
+                    if _is_among(head, [box for _, box in self._refused]):
+                        doubtful.append(head)
+                    else:
+                        self._waiting.append((stamp_s, head))
+            self._costs_s[kind], self._worked_s = time.monotonic() - started_s, stamp_s
+        return found
+
+
+def _is_among(head: Detection, boxes: Sequence[Box]) -> bool:
+    return bool(covers(boxes, head.box).any())

@@ -1,0 +1,63 @@
+"""The head detector's network: plain convolutions, which int8 runs at full speed on a CPU."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from tokenhpe_ros.spec import DetectorSpec
+
+_RARE_LOGIT = -4.0  # few cells hold a head; starting there spares training a violent first step
+
+
+def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def _stage(inputs: int, outputs: int, more: int) -> list[nn.Sequential]:
+    return [_layer(inputs, outputs, stride=2), *(_layer(outputs, outputs) for _ in range(more))]
+
+
+class DetectorNetwork(nn.Module):
+    """For each cell: a logit, the way to the head's centre, its size, and where its crown points.
+
+    `heads/cells.py` gives those numbers their meaning.
+    """
+
+    def __init__(self, spec: DetectorSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        at_4, at_8, at_16, at_32 = spec.widths
+        self.down_to_8 = nn.Sequential(_layer(16, at_4), *_stage(at_4, at_8, 1))
+        self.down_to_16 = nn.Sequential(*_stage(at_8, at_16, 2))
+        self.down_to_32 = nn.Sequential(*_stage(at_16, at_32, 1), _layer(at_32, at_16, kernel=1))
+        self.up_from_16 = nn.Sequential(_layer(at_16, at_16), _layer(at_16, at_8, kernel=1))
+        self.hidden = _layer(at_8, at_4)
+        # Apart, since int8 gives each output one range and the logit's is far the widest.
+        self.logit, self.shape = nn.Conv2d(at_4, 1, 1), nn.Conv2d(at_4, 6, 1)
+        assert self.logit.bias is not None
+        nn.init.constant_(self.logit.bias, _RARE_LOGIT)
+
+    def normalise(self, crops: Tensor) -> Tensor:
+        """uint8 grey (N, H, W, 1) to the input of `forward`, (N, 16, H/4, W/4)."""
+        # A convolution over a single channel would leave most of a CPU's vector lanes idle.
+        # This is `pixel_unshuffle` in the order that ONNX Runtime copies quickly.
+        images, height, width, _ = crops.shape
+        blocks = crops.float().reshape(-1, 4, width // 4, 4).transpose(1, 2)
+        return (blocks.reshape(images, height // 4, width // 4, 16) / 64 - 2).permute(0, 3, 1, 2)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        fine = self.down_to_8(images.contiguous(memory_format=torch.channels_last))
+        middle = self.down_to_16(fine)
+        middle = middle + interpolate(self.down_to_32(middle), scale_factor=2.0)
+        hidden = self.hidden(fine + interpolate(self.up_from_16(middle), scale_factor=2.0))
+        return self.logit(hidden).float(), self.shape(hidden).float()  # (N, 1 and 6, H/8, W/8)
+
+    def predict(self, crops: Tensor) -> dict[str, Tensor]:
+        logit, shape = self(self.normalise(crops))
+        return {"logit": logit, "shape": shape}

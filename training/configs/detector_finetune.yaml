@@ -1,0 +1,4 @@
+# What `train --init DETECTOR` uses without --config. The widths come from the checkpoint.
+task: detector
+data: {validation_share: 0.15}
+schedule: {epochs: 10, epoch_faces: 4800, batch: 48, optimiser: adamw, learning_rate: 2.0e-4}

@@ -1,0 +1,64 @@
+"""What the loop and the run folder need to know about the network that they train."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from training.config import Config
+
+Objective = Callable[[Any, Any], dict[str, Tensor]]  # output and batch to losses, with "total"
+
+
+def stacked(samples: list[Any]) -> list[Tensor]:
+    """Tuples of arrays to a tensor for each field."""
+    columns = [torch.from_numpy(np.array(column)) for column in zip(*samples, strict=True)]
+    return [column.float() if column.is_floating_point() else column for column in columns]
+
+
+class Steps(Dataset[Any]):
+    """Item `step` is this process's part of that step's batch: a named tuple with a `crop`.
+
+    It is a pure function of the seed and the step, so that a run resumes exactly.
+    """
+
+    def __init__(self, config: Config, items: int, rank: int, processes: int, views: int) -> None:
+        """`views` neighbouring slots of a batch stay in one process."""
+        schedule = config.schedule
+        if schedule.batch % (processes * views):
+            pairs = " into the pairs that agreement_weight needs" if views > 1 else ""
+            raise ValueError(f"{processes} processes do not divide batch {schedule.batch}{pairs}")
+        self.slots = [slot for slot in range(schedule.batch) if slot // views % processes == rank]
+        self.steps_per_epoch = math.ceil((schedule.epoch_faces or items) / schedule.batch)
+        self._epochs = schedule.epochs
+
+    def __len__(self) -> int:
+        return self.steps_per_epoch * self._epochs
+
+
+class Task(ABC):
+    config: Config
+    steps: Steps
+    error_name: str  # of what `validation_error` measures
+
+    @abstractmethod
+    def model(self, initialised: bool) -> Any:
+        """Unless `initialised`, a saved state is about to replace its weights."""
+
+    @abstractmethod
+    def objective(self, model: Any) -> Objective: ...
+
+    @abstractmethod
+    def validation_error(self, model: Any, device: torch.device) -> float | None:
+        """Of a model in eval mode; None if nothing is held out."""
+
+    def tokens(self, model: Any) -> list[Tensor]:
+        """The orientation tokens, whose history a run keeps, if the model has any."""
+        return []
