@@ -12,6 +12,7 @@ import numpy as np
 
 # Between optical axes (y down, z away) and the benchmarks' (y up, z toward the viewer).
 FLIP_YZ = np.diag([1.0, -1.0, -1.0])
+MIRROR = np.diag([-1.0, 1.0, 1.0])  # left for right
 # The face frame of a head on the optical axis that looks into the lens.
 FRONTAL_FACE_IN_OPTICAL = np.array([[0.0, 1.0, 0.0], [0.0, 0.0, -1.0], [-1.0, 0.0, 0.0]])
 GAZE_IN_FACE_XYZW = (-0.5, 0.5, -0.5, 0.5)

@@ -27,6 +27,11 @@ from tokenhpe_ros.spec import (
 log = logging.getLogger(__name__)
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_LEAST_LOGIT, _SURE_LOGIT = -2.0, 1.0
+# People come in groups, and hide each other: a faint head near a sure one is likelier to be real.
+_COMPANY_BONUS, _COMPANY_SIZES, _COMPANY_SIZE_RATIO = 0.8, 5.0, 1.8
+# An image has far fewer places for a large false head than for a small one.
+_NEAR_BONUS = (60.0, 140.0), (0.0, 0.6)  # size in pixels, and what it adds to the logit
 
 
 class HeadDetector:
@@ -71,26 +76,32 @@ class HeadDetector:
         padded, corner = _padded(exposed(grey, *level_range(grey)))
         outputs = self.runtime.run(padded[None, :, :, None])
         logit = outputs["logit"][0, 0]
-        least_logit = math.log(self.least_score / (1 - self.least_score))
-        rows, columns = np.nonzero(
-            (logit >= least_logit) & (logit >= cv2.dilate(logit, _NEIGHBOURS))
-        )
-        heads = cells.decode(
-            np.column_stack([columns, rows]), outputs["shape"][0, :, rows, columns]
-        )
+        is_peak = (logit > _LEAST_LOGIT) & (logit >= cv2.dilate(logit, _NEIGHBOURS))
+        rows, columns = np.nonzero(is_peak)
+        shapes = outputs["shape"][0, :, rows, columns]
+        heads = cells.decode(np.column_stack([columns, rows]), shapes)
         heads[:, :2] += np.subtract((tile.x.start, tile.y.start), corner)
-        scores = 1 / (1 + np.exp(-logit[rows, columns]))
+        scores = 1 / (1 + np.exp(-_with_prior(logit[rows, columns], tile.step * heads[:, :4])))
 
         found, (least_px, most_px) = [], cells.HEAD_SIZES_PX
-        for (x, y, width, height, *crown), score in zip(
-            heads.tolist(), scores.tolist(), strict=True
-        ):
+        for index in np.flatnonzero(scores >= self.least_score):
+            x, y, width, height, *crown = heads[index].tolist()
             is_own = tile.x.owns[0] <= x <= tile.x.owns[1] and tile.y.owns[0] <= y <= tile.y.owns[1]
             if is_own and least_px <= max(width, height) <= most_px:
                 x, y, dx, dy = (tile.step * value for value in (x, y, width / 2, height / 2))
-                turns = nearest_quarter_turns(*crown)
-                found.append(Detection((x - dx, y - dy, x + dx, y + dy), None, score, turns))
+                box, turns = (x - dx, y - dy, x + dx, y + dy), nearest_quarter_turns(*crown)
+                found.append(Detection(box, None, float(scores[index]), turns))
         return found
+
+
+def _with_prior(logits: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """What the network cannot see in one head's surroundings. Rows are x, y, width and height."""
+    sizes = heads[:, 2:].max(1)
+    sure = np.flatnonzero(logits > _SURE_LOGIT)
+    apart = np.linalg.norm(heads[:, None, :2] - heads[sure, :2], axis=2) / sizes[:, None]
+    is_alike = np.abs(np.log(sizes[:, None] / sizes[sure])) < math.log(_COMPANY_SIZE_RATIO)
+    has_company = (is_alike & (apart > 0.5) & (apart < _COMPANY_SIZES)).any(1)
+    return logits + np.maximum(_COMPANY_BONUS * has_company, np.interp(sizes, *_NEAR_BONUS))
 
 
 def _padded(grey: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:

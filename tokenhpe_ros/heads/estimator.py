@@ -3,38 +3,24 @@
 from __future__ import annotations
 
 import logging
-import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tokenhpe_ros.geometry.boxes import Box, centre_and_size, check_count, moved, separation, turned
+from tokenhpe_ros.geometry.boxes import Box, check_count
 from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.heads.head_pose import EYE_SPAN_M, HeadPose, decode
+from tokenhpe_ros.heads.mirror import Outputs, joined
+from tokenhpe_ros.heads.second_look import Aim, Results, reconsidered
 from tokenhpe_ros.images.crop import BoxError, View, check_box, cut_crop, view_of
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.runtime import load_runtime, model_path
 from tokenhpe_ros.spec import MAX_BATCH, ModelSpec, require_kind
 
 log = logging.getLogger(__name__)
-
-Aim = tuple[Box, int]  # and the crop's quarter turns
-Look = Callable[[Mapping[Any, Aim]], dict[Any, HeadPose | BoxError]]
-
-# The model looks again, through its own box, at a face that the given box framed this badly.
-_WELL_FRAMED_SIZE = 0.64, 1.15  # the face's size over the box's
-_WELL_FRAMED_SEPARATION = 0.25
-_WORTH_ANOTHER_LOOK = 0.2  # confidence
-# Detectors slip onto the neck of a head that tips back, so an unsure model tries above the box.
-_UNSURE_DEG = 20.0
-# The model reads a face on its side, and can then turn the crop. One that is upside down only
-# makes it unsure: more than this.
-_UPRIGHT_DEG = 15.0
-_FURTHEST_STRAY = 0.8  # separation; a face further from the box is someone else's
 
 
 class HeadPoseEstimator:
@@ -84,85 +70,41 @@ class HeadPoseEstimator:
         look = partial(self._look, frame, camera and camera.resized(frame.width, frame.height))
         known = {index: turns for index, turns in enumerate(quarter_turns) if turns is not None}
         aims = {index: (box, known.get(index, 0)) for index, box in enumerate(boxes)}
-        results = look(aims)
+        results = look(aims, False)
         if self.spec.architecture.face_outputs:
-            results |= _reconsidered(_poses(results), aims, known.keys(), look)
+            results |= reconsidered(results, aims, known.keys(), look, self.spec.crop)
         return [results[index] for index in range(len(boxes))]
 
     def _look(
-        self, frame: Frame, camera: Camera | None, aims: Mapping[Any, Aim]
-    ) -> dict[Any, HeadPose | BoxError]:
-        results: dict[Any, HeadPose | BoxError] = {}
-        items = list(aims.items())
-        for start in range(0, len(items), MAX_BATCH):
-            views: dict[Any, View] = {}
+        self, frame: Frame, camera: Camera | None, aims: Mapping[int, Aim], both_ways: bool
+    ) -> Results:
+        results: Results = {}
+        items, batch = list(aims.items()), MAX_BATCH // (1 + both_ways)
+        for start in range(0, len(items), batch):
+            views: dict[int, View] = {}
             crops = []
-            for key, (box, turns) in items[start : start + MAX_BATCH]:
+            for index, (box, turns) in items[start : start + batch]:
                 try:
                     check_box(box, frame.width, frame.height)
                     view = view_of(box, self.spec.crop, camera, turns)
                     crops.append(cut_crop(frame, view.to_image, self.spec.crop))
-                    views[key] = view
+                    views[index] = view
                 except BoxError as error:
-                    results[key] = error
+                    results[index] = error
+            crops += [crop[:, ::-1] for crop in crops if both_ways]
             outputs = self.runtime.run(np.array(crops)) if crops else {}
-            for row, (key, view) in enumerate(views.items()):
-                results[key] = self._decode(outputs, row, aims[key][0], view)
+            for first, (index, view) in enumerate(views.items()):
+                rows = range(first, len(crops), len(views))
+                results[index] = self._decode(outputs, rows, aims[index][0], view)
         return results
 
-    def _decode(
-        self, outputs: dict[str, np.ndarray], row: int, box: Box, view: View
-    ) -> HeadPose | BoxError:
-        own = {name: value[row].astype(float) for name, value in outputs.items()}
-        if not np.isfinite(np.concatenate(list(own.values()), axis=None)).all():
+    def _decode(self, outputs: Outputs, rows: range, box: Box, view: View) -> HeadPose | BoxError:
+        """`rows` are the crop's, and its mirror image's if that was run."""
+        own = [{name: value[row].astype(float) for name, value in outputs.items()} for row in rows]
+        if not all(np.isfinite(np.concatenate(list(o.values()), axis=None)).all() for o in own):
             return BoxError(f"the model's output for box {box} is not finite")
+        answer = joined(own[0], own[1], self.spec.covariance_scale) if len(own) > 1 else own[0]
         try:
-            return decode(own, box, view, self.spec, self.eye_span_m)
+            return decode(answer, box, view, self.spec, self.eye_span_m)
         except BoxError as error:
             return error
-
-
-def _poses(results: Mapping[Any, HeadPose | BoxError]) -> dict[Any, HeadPose]:
-    return {key: result for key, result in results.items() if isinstance(result, HeadPose)}
-
-
-def _reconsidered(
-    first: dict[int, HeadPose], aims: dict[int, Aim], known: Collection[int], look: Look
-) -> dict[int, HeadPose]:
-    def through_own_box(poses: dict[Any, HeadPose]) -> dict[Any, HeadPose]:
-        return _poses(look({key: (pose.box, pose.quarter_turns) for key, pose in poses.items()}))
-
-    poses = {i: pose for i, pose in first.items() if pose.confidence > _WORTH_ANOTHER_LOOK}
-    poses |= through_own_box({i: p for i, p in poses.items() if not _is_well_framed(p, aims[i][0])})
-
-    def consider(others: dict[int, Aim], most_error_deg: float) -> None:
-        for index, pose in through_own_box(_poses(look(others))).items():
-            is_near = separation(pose.box, aims[index][0]) < _FURTHEST_STRAY
-            is_sure = pose.rotation_error_deg < most_error_deg
-            if is_near and is_sure and pose.is_clearly_surer_than(poses[index]):
-                poses[index] = pose
-
-    def unsure(unless_known_deg: float) -> list[int]:
-        return [
-            index
-            for index, pose in poses.items()
-            if pose.rotation_error_deg > (_UNSURE_DEG if index in known else unless_known_deg)
-        ]
-
-    consider({i: (aims[i][0], (aims[i][1] + 2) % 4) for i in unsure(_UPRIGHT_DEG)}, _UPRIGHT_DEG)
-    consider({index: _raised(*aims[index]) for index in unsure(_UNSURE_DEG)}, math.inf)
-    return poses
-
-
-def _raised(box: Box, quarter_turns: int) -> Aim:
-    upright = turned(box, -quarter_turns)
-    return turned(moved(upright, 0, (upright[1] - upright[3]) / 2), quarter_turns), quarter_turns
-
-
-def _is_well_framed(pose: HeadPose, box: Box) -> bool:
-    least, most = _WELL_FRAMED_SIZE
-    return (
-        pose.quarter_turns == pose.view.quarter_turns
-        and least < centre_and_size(pose.box)[2] / centre_and_size(box)[2] < most
-        and separation(pose.box, box) < _WELL_FRAMED_SEPARATION
-    )

@@ -47,14 +47,19 @@ def check_box(box: Box, width: int, height: int) -> None:
         raise BoxError(f"box {box} lies outside the {width}x{height} image")
 
 
+def without_forehead(box: Box, spec: CropSpec) -> Box:
+    """Brows to chin is about square; what detectors add to that is forehead."""
+    x0, y0, x1, y1 = box
+    excess = max(y1 - y0 - _TALLEST_FACE * (x1 - x0), 0)
+    return x0, y0 + min(excess, spec.forehead * (y1 - y0)), x1, y1
+
+
 def square_around(box: Box, spec: CropSpec, quarter_turns: int = 0) -> np.ndarray:
     """The map from (u, v, 1) to the box's own coordinates."""
     if quarter_turns:
         return QUARTER_TURNS[quarter_turns] @ square_around(turned(box, -quarter_turns), spec)
-    x0, y0, x1, y1 = box
+    x0, y0, x1, y1 = without_forehead(box, spec)
     left, up, right, down = spec.growth
-    # Brows to chin is about square; what detectors add to that is forehead.
-    y0 += min(max(y1 - y0 - _TALLEST_FACE * (x1 - x0), 0), spec.forehead * (y1 - y0))
     w, h = x1 - x0, y1 - y0
     x0, y0, x1, y1 = x0 - left * w, y0 - up * h, x1 + right * w, y1 + down * h
     side = spec.scale * (max if spec.side == "longer" else min)(x1 - x0, y1 - y0)

@@ -21,7 +21,6 @@ from training.augment.sculpt import Portrait, sculpt
 from training.config import Augment
 from training.data import Face, read_image
 
-_MIRROR = np.diag([-1.0, 1.0, 1.0])
 _WHOLE_HEAD_ZOOM = 2.0
 _LARGE_ROLL_DEG = 95.0
 
@@ -88,7 +87,7 @@ def _jitter(rotation: np.ndarray, augment: Augment, rng: Generator) -> tuple[np.
     roll = rotations.benchmark_from_degrees(0, 0, roll_deg)
     jitter, rotation = roll.T.copy(), rotation @ roll
     if augment.mirror and rng.random() < 0.5:
-        jitter, rotation = jitter @ _MIRROR, _MIRROR @ rotation @ _MIRROR
+        jitter, rotation = jitter @ rotations.MIRROR, rotations.MIRROR @ rotation @ rotations.MIRROR
     jitter[:2, :2] *= zoom
     jitter[:2, 2] = 0.5 + shift - jitter[:2, :2].sum(1) / 2
     return jitter, rotation

@@ -6,9 +6,9 @@ data:
   portraits_root: data/fairface
   renders_root: data/renders
 schedule:
-  epochs: 12
+  epochs: 8
   epoch_faces: 48000
   batch: 48
   learning_rate: 3.0e-3
   weight_decay: 0.05
-  last_rate_share: 0.5
+  last_rate_share: 0.667

@@ -1,0 +1,81 @@
+"""Where the pose model looks again, when its first look at a box was not good enough."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Mapping
+
+from tokenhpe_ros.geometry.boxes import Box, centre_and_size, moved, separation, turned
+from tokenhpe_ros.heads.head_pose import HeadPose
+from tokenhpe_ros.images.crop import BoxError, without_forehead
+from tokenhpe_ros.spec import CropSpec
+
+Aim = tuple[Box, int]  # and the crop's quarter turns
+Results = dict[int, HeadPose | BoxError]
+Look = Callable[[Mapping[int, Aim], bool], Results]  # if true, in a mirror as well
+
+# The model looks again, through its own box, at a face that the given box framed worse than this.
+_WELL_FRAMED_SIZE = 0.8, 1.15  # the face's size over the box's
+_WELL_FRAMED_SEPARATION = 0.15
+_WORTH_ANOTHER_LOOK = 0.2  # confidence
+# The model reads a face on its side, and can then turn the crop. One that is upside down only
+# makes it unsure: more than this.
+_UPRIGHT_DEG = 15.0
+# Detectors slip onto the neck of a head that tips back, so an unsure model tries above the box.
+_UNSURE_DEG = 20.0
+_FURTHEST_STRAY = 0.8  # separation; a face further from the box is someone else's
+
+
+def reconsidered(
+    first: Results, aims: dict[int, Aim], known: Collection[int], look: Look, crop: CropSpec
+) -> dict[int, HeadPose]:
+    """`known` are the heads whose quarter turns were given, not assumed."""
+
+    def through_own_box(poses: dict[int, HeadPose]) -> dict[int, HeadPose]:
+        # Its own box costs the model a little accuracy, which the mirror gives back.
+        return _poses(look({i: (pose.box, pose.quarter_turns) for i, pose in poses.items()}, True))
+
+    def consider(others: dict[int, Aim], most_error_deg: float) -> None:
+        for index, pose in through_own_box(_hopeful(look(others, False))).items():
+            is_near = separation(pose.box, aims[index][0]) < _FURTHEST_STRAY
+            is_sure = pose.rotation_error_deg < most_error_deg
+            if is_near and is_sure and pose.is_clearly_surer_than(poses[index]):
+                poses[index] = pose
+
+    def unsure(unless_known_deg: float) -> list[int]:
+        return [
+            index
+            for index, pose in poses.items()
+            if pose.rotation_error_deg > (_UNSURE_DEG if index in known else unless_known_deg)
+        ]
+
+    poses = _hopeful(first)
+    poses |= through_own_box(
+        {i: p for i, p in poses.items() if not _is_well_framed(p, *aims[i], crop)}
+    )
+    consider({i: (aims[i][0], (aims[i][1] + 2) % 4) for i in unsure(_UPRIGHT_DEG)}, _UPRIGHT_DEG)
+    consider({index: _raised(*aims[index]) for index in unsure(_UNSURE_DEG)}, math.inf)
+    return poses
+
+
+def _poses(results: Results) -> dict[int, HeadPose]:
+    return {index: result for index, result in results.items() if isinstance(result, HeadPose)}
+
+
+def _hopeful(results: Results) -> dict[int, HeadPose]:
+    return {i: pose for i, pose in _poses(results).items() if pose.confidence > _WORTH_ANOTHER_LOOK}
+
+
+def _raised(box: Box, quarter_turns: int) -> Aim:
+    upright = turned(box, -quarter_turns)
+    return turned(moved(upright, 0, (upright[1] - upright[3]) / 2), quarter_turns), quarter_turns
+
+
+def _is_well_framed(pose: HeadPose, box: Box, quarter_turns: int, crop: CropSpec) -> bool:
+    own, given = (without_forehead(turned(b, -quarter_turns), crop) for b in (pose.box, box))
+    least, most = _WELL_FRAMED_SIZE
+    return (
+        pose.quarter_turns == quarter_turns
+        and least < centre_and_size(own)[2] / centre_and_size(given)[2] < most
+        and separation(own, given) < _WELL_FRAMED_SEPARATION
+    )
