@@ -30,17 +30,22 @@ def _scene(faces: int, width: int = 640, height: int = 480) -> Scene:
     return image, [p.box for p in placements], Camera.from_field_of_view(60, width, height)
 
 
-def _stream(model: str, scene: Scene, frames: int, rate_hz: float) -> dict[str, float]:
+def _stream(
+    model: str, scene: Scene, frames: int, rate_hz: float, has_boxes: bool = True
+) -> dict[str, float]:
     """Every output that a robot would use is subscribed to. Frames are stamped as they are sent."""
     with Rig(["~/heads", "/tf", "~/attending", "/diagnostics"]) as rig:
         ages_s: list[float] = []
         rig.listen("~/pose", lambda pose: ages_s.append(time.time() - seconds(pose.header.stamp)))
+        sent = scene[0], scene[1] if has_boxes else None, scene[2]
+        if not has_boxes:
+            rig.node.destroy_publisher(rig.faces)
         rig.start(model=model)
-        rig.warm_up(*scene)
+        rig.warm_up(*sent)
         ages_s.clear()
         started, cpu_s = time.monotonic(), rig.cpu_s()
         for number in range(1, frames + 1):
-            rig.send(*scene, header_at(time.time()))
+            rig.send(*sent, header_at(time.time()))
             rig.spin(max(started + number / rate_hz - time.monotonic(), 1e-3))
         load, sent_hz = (
             (rig.cpu_s() - cpu_s) / (time.monotonic() - started),
@@ -79,20 +84,26 @@ def start(model: str) -> None:
     show("% of a core while idle", 100 * idle_load.mean())
 
 
-def latency(model: str) -> None:
+def latency(model: str, has_boxes: bool = True) -> None:
     for width, height, rate_hz in ((640, 480, 30), (1920, 1080, 30), (3840, 2160, 10)):
         for faces in (1, 10):
-            result = _stream(model, _scene(faces, width, height), 10 * rate_hz, rate_hz)
+            result = _stream(model, _scene(faces, width, height), 10 * rate_hz, rate_hz, has_boxes)
             name, is_main = (
                 f"{width}x{height}, {faces} faces, {rate_hz} Hz",
                 (width, faces) == (640, 1),
             )
             show(f"{name}: % answered", result["answered"], least=100 if width == 640 else None)
+            show(f"{name}: heads in the last answer", result["heads"], least=faces)
             show(f"{name}: ms in the node", result["work"], 3 if is_main else None)
             show(f"{name}: median latency, ms", result["median"], 5 if is_main else None)
             show(f"{name}: 99th percentile, ms", result["p99"])
             show(f"{name}: % of a core", result["cpu"])
             show(f"{name}: peak resident MB", result["memory"], 300 if is_main else None)
+
+
+def alone(model: str) -> None:
+    """With no boxes, so that the node searches too."""
+    latency(model, has_boxes=False)
 
 
 def overload(model: str) -> None:
@@ -144,7 +155,9 @@ def endurance(model: str, frames: int = 100_000) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Any] = {part.__name__: part for part in (start, latency, overload, endurance)}
+    parts: dict[str, Any] = {
+        part.__name__: part for part in (start, latency, alone, overload, endurance)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--model", default="")

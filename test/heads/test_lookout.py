@@ -10,6 +10,7 @@ from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between
 
 from benchmarks.finding import Finder
 from tokenhpe_ros import HeadPoseEstimator
+from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import Detection
 from tokenhpe_ros.geometry.rotations import QUARTER_TURNS
 from tokenhpe_ros.heads.lookout import Lookout
@@ -105,9 +106,9 @@ def test_a_turned_camera_gives_the_turned_pose_with_or_without_a_box(finder, est
 def test_a_reported_picture_gives_the_clean_ones_angles(finder, research_data, name, turns):
     picture = cv2.imread(str(research_data(f"data/reported/{name}")), cv2.IMREAD_UNCHANGED)
     [pose] = finder.poses(np.rot90(picture, -turns))
-    roll_deg = -4 + 180 * name.startswith("upside") + 90 * turns
-    errors_deg = (np.subtract(pose.yaw_pitch_roll, (1, 5, roll_deg)) + 180) % 360 - 180
-    assert np.abs(errors_deg).max() < 8
+    clean = rotations.face_from_benchmark(rotations.benchmark_from_degrees(1, 5, -4))
+    turn = QUARTER_TURNS[(turns + 2 * name.startswith("upside")) % 4]
+    assert degrees_between(turn @ clean, pose.line_of_sight.T @ pose.matrix) < 8
 
 
 def test_real_faces_get_a_pose_nearly_as_good_as_from_the_landmarks(finder, research_data):
@@ -171,6 +172,12 @@ def test_someone_who_comes_back_soon_keeps_their_id(live):
 
 def test_a_given_box_and_the_search_make_one_head(live):
     assert live.ids(PAIR, times=5, boxes=[RIGHT.box]) == ["p2", "p1"]
+
+
+def test_when_the_search_stops_only_the_heads_with_given_boxes_stay(live):
+    _, right = live.ids(PAIR)
+    live.lookout.detector = None
+    assert live.ids(PAIR, times=35, boxes=[RIGHT.box]) == [right]
 
 
 def test_past_max_faces_the_largest_are_found(estimator, detector):

@@ -34,7 +34,7 @@ def test_the_search_gives_way_to_a_users_boxes_and_resumes_when_they_stop(alone)
     alone.start()
     alone.warm_up(WALL, None)
     alone.faces = alone.node.create_publisher(Detection2DArray, "faces", 10)
-    alone.wait(lambda: "standing by" in alone.log)
+    alone.wait(lambda: "standing by" in alone.log, lambda: alone.send(WALL, None))
     alone.warm_up(PAIR, [RIGHT.box])
     assert len(heads_for(alone, PAIR, [RIGHT.box], times=5)) == 1
     alone.node.destroy_publisher(alone.faces)

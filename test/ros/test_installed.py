@@ -76,6 +76,17 @@ def test_the_launch_file_needs_only_a_camera_and_tf2_finds_the_frames(rig, works
 
 
 @needs_launch
+def test_a_params_file_with_a_face_detector_section_starts_that_node(rig, workspace, tmp_path):
+    (tmp_path / "own.yaml").write_text("/**/face_detector: {ros__parameters: {max_rate_hz: 9}}")
+    rig.node.destroy_publisher(rig.faces)
+    arguments = f"namespace:={rig.namespace}", f"params_file:={tmp_path / 'own.yaml'}"
+    rig.run(*workspace, "ros2", "launch", NAME, "head_pose.launch.py", *arguments)
+    rig.wait(lambda: "Finding faces with" in rig.log)
+    rig.warm_up(PICTURE, None, topic="~/pose")
+    assert diagnostics(rig)[1]["detector"] == f"{rig.namespace}/faces"
+
+
+@needs_launch
 def test_the_ros4hri_launch_file_takes_rep_155s_faces(rig, workspace):
     pytest.importorskip("hri_msgs")
     arguments = f"namespace:={rig.namespace}", "face_detect:=false"

@@ -69,9 +69,12 @@ def test_a_detector_learns_from_random_weights_and_resumes(scenes, tmp_path, cap
     settings = "widths=[8,16,16,16]", "augment.crop_px=96", "data.validation_share=0.3"
     schedule = "schedule={batch: 8, epoch_faces: 320, warmup_steps: 5, learning_rate: 0.02}"
     arguments = ["train", "--config", "detector_finetune", "--root", scenes, "--epochs", 3]
-    arguments += ["--out", tmp_path, "--device", "cpu", "--set", *settings, schedule]
+    arguments += ["--out", tmp_path / "run", "--device", "cpu", "--set", *settings, schedule]
     summary = command(capsys, *arguments)
-    assert summary["validation_loss"] < 2  # it starts above 4
+    untaught = command(
+        capsys, *arguments, "schedule.learning_rate=1.0e-9", "--out", tmp_path / "not"
+    )
+    assert summary["validation_loss"] < 0.6 * untaught["validation_loss"]
     assert command(capsys, *arguments)["validation_loss"] == summary["validation_loss"]
     assert HeadDetector(summary["checkpoint"]).runtime.spec.widths == (8, 16, 16, 16)
 

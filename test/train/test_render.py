@@ -79,7 +79,7 @@ def test_children_are_smaller_and_the_neck_turns(parts):
     loaded, rng = Parts(parts), np.random.default_rng(0)
     people = [random_person(loaded, rng) for _ in range(80)]
     ages, spans_m = np.transpose([(p.traits.age_years, p.eye_span_m) for p in people])
-    assert spans_m[ages > 20].mean() == pytest.approx(0.09, abs=0.006)
+    assert spans_m[ages > 20].mean() == pytest.approx(0.083, abs=0.004)  # MakeHuman's own adults
     assert 0.065 < spans_m[ages < 11].mean() < 0.95 * spans_m[ages > 20].mean()
     views = [random_view(person, rng) for person in people]
     assert 15 < np.mean([degrees_between(v.head[:, :3], v.shoulders[:, :3]) for v in views]) < 45

@@ -120,6 +120,15 @@ def test_a_killed_run_resumes_to_the_same_weights(faces, tmp_path, capsys, monke
     assert "other settings (seed)" in capsys.readouterr().err
 
 
+def test_a_run_whose_config_names_no_task_resumes_as_a_pose_run(faces, tmp_path, capsys):
+    """As release 0.1 wrote them."""
+    arguments = "train", *TINY, "--root", faces, "--epochs", 1, "--out", tmp_path
+    summary, config = command(capsys, *arguments), tmp_path / "config.yaml"
+    assert config.read_text().startswith("task: pose\n")
+    config.write_text(config.read_text().removeprefix("task: pose\n"))
+    assert command(capsys, *arguments) == summary | {"data_share": 0}
+
+
 def test_two_processes_under_torchrun_train_as_one_does(faces, tmp_path, capsys):
     plain = "architecture={dropout: 0, face_outputs: false}", "schedule.optimiser=adamw"
     arguments = ["train", *TINY, *plain, "--root", faces, "--epochs", "2"]

@@ -19,6 +19,7 @@ from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.settings import Settings
 
 _DETECTOR_AGREES = 0.3  # separation
+_HANDOVER_S = 1.0  # when the search stops, given boxes have this long to claim its heads
 _TOO_SLOW_TO_WAIT_S = 0.15  # between images: a head would have moved on before the next
 
 
@@ -52,8 +53,12 @@ class Lookout:
 
     @detector.setter
     def detector(self, detector: HeadDetector | None) -> None:
-        if detector is not self.detector:
-            self._search, self._unsearched = Search(detector) if detector else None, None
+        if detector is self.detector:
+            return
+        self._search, self._unsearched = Search(detector) if detector else None, None
+        for track in () if detector else self.tracker.tracks:
+            latest_s = track.seen_s + _HANDOVER_S - self._settings.follow_s
+            track.detected_s = min(track.detected_s, latest_s)
 
     @property
     def is_following(self) -> bool:

@@ -140,6 +140,8 @@ class Stream:
 
     def _choose_detector(self) -> None:
         lookout, faces = self._pipeline.lookout, self._inputs.faces
+        if self._detector and not (lookout.detector or faces.publishers):
+            faces.refresh()  # the last count may be from before a publisher was discovered
         gives_way = self._settings.detector == "auto" and faces.publishers > 0
         detector = None if gives_way else self._detector
         if detector is not lookout.detector:
@@ -151,11 +153,12 @@ class Stream:
 
     def _advance(self) -> None:
         """Answers the newest image that can be answered."""
-        self._choose_detector()
         pairing, lookout = self._pairing, self._pipeline.lookout
         newest = pairing.newest_image()
         if newest and self._calibration.is_on_its_way(self._inputs.camera_info):
             return
+        if newest:
+            self._choose_detector()
         if pair := pairing.take_pair():
             self._health.saw("matches")
             self._process(*pair)
