@@ -148,6 +148,20 @@ def test_with_no_time_left_the_search_is_slow_but_does_not_starve(live):
     assert len(live.ids(PAIR, times=45, left_s=NO_TIME_S)) == 2
 
 
+def test_heads_that_are_refused_again_and_again_are_looked_at_less_often(detector, monkeypatch):
+    estimator = HeadPoseEstimator(device="cpu")
+    live, run, crops = (
+        Live(estimator, detector, max_rotation_error_deg=1),
+        estimator.runtime.run,
+        [],
+    )
+    monkeypatch.setattr(estimator.runtime, "run", lambda batch: crops.extend(batch) or run(batch))
+    assert live.ids(PICTURE) == []
+    each_time = len(crops)
+    live.ids(PICTURE, times=59)
+    assert 5 <= len(crops) / each_time <= 12  # of 30 sweeps
+
+
 def test_a_slow_camera_is_searched_at_once(estimator, detector):
     slow = Live(estimator, detector, rate_hz=2)
     slow.ids(compose([LEFT]), times=2)

@@ -27,6 +27,7 @@ from tokenhpe_ros.spec import (
 log = logging.getLogger(__name__)
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_FAINTEST = 0.65  # of the least score
 _LEAST_LOGIT, _SURE_LOGIT = -2.0, 1.0
 # People come in groups, and hide each other: a faint head near a sure one is likelier to be real.
 _COMPANY_BONUS, _COMPANY_SIZES, _COMPANY_SIZE_RATIO = 0.8, 5.0, 1.8
@@ -46,6 +47,7 @@ class HeadDetector:
         self._yunet = None
         if self.path.suffix == ".onnx" and METADATA_KEY.encode() not in self.path.read_bytes():
             self._yunet, self.description = yunet.YuNet(self.path), "YuNet on cpu (OpenCV)"
+            self.least_score = yunet.LEAST_SCORE
             return
         self.runtime = load_runtime(self.path, device, threads)
         self.least_score = require_kind(self.runtime.spec, DetectorSpec, self.path).least_score
@@ -62,14 +64,19 @@ class HeadDetector:
     def detect_frame(self, frame: Frame) -> list[Detection]:
         """As `detect`, for any pixel format."""
         pyramid = Pyramid(frame)
-        return distinct([head for tile in self.tiles(frame) for head in self.search(pyramid, tile)])
+        heads = (head for tile in self.tiles(frame) for head in self.search(pyramid, tile))
+        return distinct([head for head in heads if not self.is_faint(head)])
+
+    def is_faint(self, head: Detection) -> bool:
+        """Too doubtful to report, unless the pose model is quite sure of it."""
+        return head.score < self.least_score
 
     def tiles(self, frame: Frame) -> tuple[Tile, ...]:
         tiles = tiles_of(frame.width, frame.height)
         return tiles[:1] if self._yunet else tiles  # it takes the whole image at once
 
     def search(self, pyramid: Pyramid, tile: Tile) -> list[Detection]:
-        """One tile's heads, in the image's pixels. Other tiles may report the same ones."""
+        """One tile's heads, faint ones too, in the image's pixels. Other tiles may repeat them."""
         if self._yunet:
             return self._yunet.heads(pyramid.frame)
         grey = pyramid.cut(tile)
@@ -84,7 +91,7 @@ class HeadDetector:
         scores = 1 / (1 + np.exp(-_with_prior(logit[rows, columns], tile.step * heads[:, :4])))
 
         found, (least_px, most_px) = [], cells.HEAD_SIZES_PX
-        for index in np.flatnonzero(scores >= self.least_score):
+        for index in np.flatnonzero(scores >= _FAINTEST * self.least_score):
             x, y, width, height, *crown = heads[index].tolist()
             is_own = tile.x.owns[0] <= x <= tile.x.owns[1] and tile.y.owns[0] <= y <= tile.y.owns[1]
             if is_own and least_px <= max(width, height) <= most_px:

@@ -19,6 +19,7 @@ from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.settings import Settings
 
 _DETECTOR_AGREES = 0.3  # separation
+_BEYOND_DOUBT = 0.99, 15.0  # confidence, and degrees of rotation error
 _HANDOVER_S = 1.0  # when the search stops, given boxes have this long to claim its heads
 _TOO_SLOW_TO_WAIT_S = 0.15  # between images: a head would have moved on before the next
 
@@ -168,13 +169,15 @@ class Lookout:
         faces = [pose.box for pose in image.poses.values()]
 
         def examine(head: Detection) -> Box | None:
-            is_full = len(faces) + len(new) >= settings.max_faces
-            if is_full:
+            taken = [*faces, *(pose.box for pose in new)]
+            if len(taken) >= settings.max_faces:
                 self.on_drop("too many faces", f"max_faces is {settings.max_faces}")
-            elif pose := self._pose_in(head, image):
-                new.append(pose)
-                return pose.box
-            return None
+                return None
+            pose = self._pose_in(head, image)
+            if pose is None or covers(taken, pose.box).any():  # it may stray to a neighbour
+                return None
+            new.append(pose)
+            return pose.box
 
         sweeps_hz = settings.search_hz if self._follow else math.inf
         heads = self._search.run(image.frame, sweeps_hz, faces, examine)
@@ -188,6 +191,7 @@ class Lookout:
     def _pose_in(self, head: Detection, image: _Image) -> HeadPose | None:
         """The pose model has the last word on what the detector found."""
         box, turns = face_within(head.box, head.quarter_turns or 0), head.quarter_turns
+        is_faint = self.detector is not None and self.detector.is_faint(head)
         judges = [self._estimator]
         if not self._estimator.spec.architecture.face_outputs:  # it would take anything for a face
             self._stand_in = self._stand_in or HeadPoseEstimator(model="fast", device="cpu")
@@ -196,6 +200,12 @@ class Lookout:
             [pose] = judge.estimate_frame(image.frame, [box], image.camera, [turns])
             if isinstance(pose, BoxError) or self._fault(pose):
                 return None
+            if is_faint and judge is judges[0] and not _is_beyond_doubt(pose):
+                return None
             box, turns = pose.box, pose.quarter_turns
         assert isinstance(pose, HeadPose)
         return pose
+
+
+def _is_beyond_doubt(pose: HeadPose) -> bool:
+    return pose.confidence >= _BEYOND_DOUBT[0] and pose.rotation_error_deg <= _BEYOND_DOUBT[1]

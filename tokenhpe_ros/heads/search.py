@@ -9,7 +9,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tokenhpe_ros.geometry.boxes import Box, Detection, covers, distinct
+from tokenhpe_ros.geometry.boxes import (
+    Box,
+    Detection,
+    centre_and_size,
+    covers,
+    distinct,
+    separation,
+)
 from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.images.tiles import Pyramid, Tile
@@ -21,7 +28,10 @@ _USUAL_PERIOD_S = 1 / 30  # until the camera's own is known
 _STARVED_S, _LEAST_WORK_S = 0.1, 0.005
 _STAMP_JITTER = 0.1  # of a sweep
 _STALE_S = 0.3  # a head that has waited this long for a look will have moved
-_REFUSED_S = 1.0  # so long, a box that the pose model refused goes to the back of the queue
+# A box that the pose model refused this lately goes to the back of the queue. After two refusals it
+# is left out, or a lamp or a row of backs would take all the time that there is.
+_REFUSED_S, _MOST_REFUSALS = 0.4, 2
+_SAME_PLACE = 0.25  # separation
 
 
 class Search:
@@ -86,13 +96,20 @@ class Search:
                 heads = distinct(self.detector.search(pyramid, self._tiles.popleft()))
                 found += heads
                 for head in (head for head in heads if not _is_among(head, faces)):
-                    if _is_among(head, [box for _, box in self._refused]):
-                        doubtful.append(head)
-                    else:
+                    refusals = sum(_is_same(head.box, box) for _, box in self._refused)
+                    if not refusals:
                         self._waiting.append((stamp_s, head))
+                    elif refusals < _MOST_REFUSALS:
+                        doubtful.append(head)
+                self._waiting.sort(key=lambda entry: -centre_and_size(entry[1].box)[2])
             self._costs_s[kind], self._worked_s = time.monotonic() - started_s, stamp_s
         return found
 
 
 def _is_among(head: Detection, boxes: Sequence[Box]) -> bool:
     return bool(covers(boxes, head.box).any())
+
+
+def _is_same(a: Box, b: Box) -> bool:
+    size_ratio = centre_and_size(a)[2] / centre_and_size(b)[2]
+    return separation(a, b) < _SAME_PLACE and 0.7 < size_ratio < 1.4

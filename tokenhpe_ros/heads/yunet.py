@@ -15,7 +15,7 @@ from tokenhpe_ros.spec import ModelError
 
 HUB_FILE = "opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx"
 _MAX_SIDE_PX = 640
-_LEAST_SCORE = 0.7
+LEAST_SCORE = 0.7
 
 
 def download() -> Path:
@@ -30,7 +30,7 @@ def download() -> Path:
 class YuNet:
     def __init__(self, path: Path) -> None:
         try:
-            self._network = cv2.FaceDetectorYN.create(str(path), "", (64, 64), _LEAST_SCORE)
+            self._network = cv2.FaceDetectorYN.create(str(path), "", (64, 64), LEAST_SCORE)
             self._network.detect(np.zeros((64, 64, 3), np.uint8))
         except cv2.error as error:
             raise ModelError(
