@@ -98,9 +98,10 @@ def test_a_fine_tuned_detector_is_released_and_scored(scenes, tmp_path, capsys):
 
 def test_a_typed_table_is_read_and_a_bad_row_costs_its_picture(scenes, caplog):
     rows = ["My scenes", "Image; X0;Y0;X1;Y1;Kind;Ignore", "1.png;1,5;2;30;40;Face;TRUE", ""]
-    rows += ["0.png;;;;;;", "2.png;1;2;30;40;;", "2.png;9;2;3;40;;", "gone.png;1;2;3;4;;"]
+    rows += ["0.png;;;;;;", "2.png;1;2;30;40;;0.0", "2.png;9;2;3;40;;", "gone.png;1;2;3;4;;"]
     (scenes / "typed.csv").write_text("\r\n".join(rows))
     empty, one = load_pictures(scenes / "typed.csv")
     assert (empty.boxes, one.boxes) == ([], [((1.5, 2, 30, 40), True, True)])
+    assert "line 6" not in caplog.text
     assert "line 7: box" in caplog.text
     assert "gone.png is not a file" in caplog.text

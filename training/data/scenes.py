@@ -14,15 +14,9 @@ from training.data.rows import BOX, Row, read_rows
 log = logging.getLogger(__name__)
 
 _IS_FACE = {"": False, "head": False, "face": True}
-_IS_IGNORED = {
-    "": False,
-    "0": False,
-    "false": False,
-    "no": False,
-    "1": True,
-    "true": True,
-    "yes": True,
-}
+_IS_IGNORED = dict.fromkeys(["", "0", "false", "no"], False) | dict.fromkeys(
+    ["1", "true", "yes"], True
+)
 
 
 class Boxed(NamedTuple):
@@ -61,7 +55,7 @@ def load_pictures(root: Path) -> list[Picture]:
 
 def _boxed(row: Row) -> Boxed:
     def choice(name: str, meanings: dict[str, bool]) -> bool:
-        if (text := row.text(name).lower()) not in meanings:
+        if (text := row.text(name).lower().removesuffix(".0")) not in meanings:
             raise ValueError(f"{name} is {text!r}; it must be one of {list(meanings)}")
         return meanings[text]
 
