@@ -78,6 +78,10 @@ def test_a_hard_picture_gives_the_plain_ones_pose(finder, change):
     assert degrees_between(plain.matrix, hard.matrix) < 10
 
 
+def test_a_crowd_gives_one_pose_each(finder):
+    assert len(finder.poses(compose(crowd(40, 1280, 720), 1280, 720))) == 40
+
+
 def test_a_face_that_overflows_the_frame_gets_its_pose(finder):
     [plain], [near] = finder.poses(PICTURE), finder.poses(compose([PERSON._replace(size_px=520)]))
     assert near.yaw_pitch_roll == pytest.approx(plain.yaw_pitch_roll, abs=10)
@@ -90,10 +94,14 @@ def test_a_turned_camera_gives_the_turned_pose_with_or_without_a_box(finder, est
     [plain], [turned] = finder.poses(square), finder.poses(picture)
     assert degrees_between(turn @ plain.matrix, turned.matrix) < 3
     assert turned.position == pytest.approx(turn @ plain.position, abs=0.03)
-    spread = turn @ plain.covariance[3:, 3:] @ turn.T
-    assert np.abs(turned.covariance[3:, 3:] - spread).max() < 0.4 * spread.max()
-    [given] = estimator.estimate(picture, [(190, 190, 290, 290)])
+    box = 189.5, 189.5, 289.5, 289.5
+    [given] = estimator.estimate(picture, [box])
     assert degrees_between(turn @ plain.matrix, given.matrix) < 4
+
+    [upright] = estimator.estimate(square, [box])
+    [known] = estimator.estimate_frame(Frame.from_array(picture), [box], None, [turns])
+    spread = turn @ upright.covariance[3:, 3:] @ turn.T
+    assert known.covariance[3:, 3:] == pytest.approx(spread, abs=0.1 * spread.max())
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ Look = Callable[[Mapping[int, Aim], bool], Results]  # if true, in a mirror as w
 # The model looks again, through its own box, at a face that the given box framed worse than this.
 _WELL_FRAMED_SIZE = 0.8, 1.15  # the face's size over the box's
 _WELL_FRAMED_SEPARATION = 0.15
+_MOST_REFRAMINGS = 2  # from a box that was far off, its own first box is rough too
 _WORTH_ANOTHER_LOOK = 0.2  # confidence
 # The model reads a face on its side, and can then turn the crop. One that is upside down only
 # makes it unsure: more than this.
@@ -31,12 +32,21 @@ def reconsidered(
 ) -> dict[int, HeadPose]:
     """`known` are the heads whose quarter turns were given, not assumed."""
 
-    def through_own_box(poses: dict[int, HeadPose]) -> dict[int, HeadPose]:
-        # Its own box costs the model a little accuracy, which the mirror gives back.
-        return _poses(look({i: (pose.box, pose.quarter_turns) for i, pose in poses.items()}, True))
+    def reframed(results: Results, framing: dict[int, Aim]) -> dict[int, HeadPose]:
+        poses = _hopeful(results)
+        for _ in range(_MOST_REFRAMINGS):
+            framing = {
+                index: (pose.box, pose.quarter_turns)
+                for index, pose in _hopeful(results).items()
+                if not _is_well_framed(pose, *framing[index], crop)
+            }
+            # Its own box costs the model a little accuracy, which the mirror gives back.
+            results = look(framing, True)
+            poses |= _poses(results)
+        return poses
 
     def consider(others: dict[int, Aim], most_error_deg: float) -> None:
-        for index, pose in through_own_box(_hopeful(look(others, False))).items():
+        for index, pose in reframed(look(others, False), others).items():
             is_near = separation(pose.box, aims[index][0]) < _FURTHEST_STRAY
             is_sure = pose.rotation_error_deg < most_error_deg
             if is_near and is_sure and pose.is_clearly_surer_than(poses[index]):
@@ -49,10 +59,7 @@ def reconsidered(
             if pose.rotation_error_deg > (_UNSURE_DEG if index in known else unless_known_deg)
         ]
 
-    poses = _hopeful(first)
-    poses |= through_own_box(
-        {i: p for i, p in poses.items() if not _is_well_framed(p, *aims[i], crop)}
-    )
+    poses = reframed(first, aims)
     consider({i: (aims[i][0], (aims[i][1] + 2) % 4) for i in unsure(_UPRIGHT_DEG)}, _UPRIGHT_DEG)
     consider({index: _raised(*aims[index]) for index in unsure(_UNSURE_DEG)}, math.inf)
     return poses
