@@ -83,6 +83,8 @@ class HeadDetector:
         padded, corner = _padded(exposed(grey, *level_range(grey)))
         outputs = self.runtime.run(padded[None, :, :, None])
         logit = outputs["logit"][0, 0]
+        if logit.max() <= _LEAST_LOGIT:
+            return []
         is_peak = (logit > _LEAST_LOGIT) & (logit >= cv2.dilate(logit, _NEIGHBOURS))
         rows, columns = np.nonzero(is_peak)
         shapes = outputs["shape"][0, :, rows, columns]
@@ -105,10 +107,13 @@ def _with_prior(logits: np.ndarray, heads: np.ndarray) -> np.ndarray:
     """What the network cannot see in one head's surroundings. Rows are x, y, width and height."""
     sizes = heads[:, 2:].max(1)
     sure = np.flatnonzero(logits > _SURE_LOGIT)
+    bonus = np.interp(sizes, *_NEAR_BONUS)
+    if not sure.size:
+        return logits + bonus
     apart = np.linalg.norm(heads[:, None, :2] - heads[sure, :2], axis=2) / sizes[:, None]
     is_alike = np.abs(np.log(sizes[:, None] / sizes[sure])) < math.log(_COMPANY_SIZE_RATIO)
     has_company = (is_alike & (apart > 0.5) & (apart < _COMPANY_SIZES)).any(1)
-    return logits + np.maximum(_COMPANY_BONUS * has_company, np.interp(sizes, *_NEAR_BONUS))
+    return logits + np.maximum(_COMPANY_BONUS * has_company, bonus)
 
 
 def _padded(grey: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:

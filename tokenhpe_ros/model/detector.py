@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
 
 from tokenhpe_ros.spec import DetectorSpec
 
@@ -21,6 +20,15 @@ def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Se
 
 def _stage(inputs: int, outputs: int, more: int) -> list[nn.Sequential]:
     return [_layer(inputs, outputs, stride=2), *(_layer(outputs, outputs) for _ in range(more))]
+
+
+def _doubled(features: Tensor) -> Tensor:
+    """Nearest-neighbour upsampling as two copies; ONNX Runtime's own is slow in int8."""
+    images, channels, height, width = features.shape
+    cells = features.permute(0, 2, 3, 1)
+    rows = torch.cat([cells, cells], dim=3).reshape(images, height, -1)
+    doubled = torch.cat([rows, rows], dim=2).reshape(images, 2 * height, 2 * width, channels)
+    return doubled.permute(0, 3, 1, 2)
 
 
 class DetectorNetwork(nn.Module):
@@ -46,16 +54,16 @@ class DetectorNetwork(nn.Module):
     def normalise(self, crops: Tensor) -> Tensor:
         """uint8 grey (N, H, W, 1) to the input of `forward`, (N, 16, H/4, W/4)."""
         # A convolution over a single channel would leave most of a CPU's vector lanes idle.
-        # This is `pixel_unshuffle` in the order that ONNX Runtime copies quickly.
+        # Each 4x4 block becomes channels, column by column, which ONNX Runtime does quickly.
         images, height, width, _ = crops.shape
-        blocks = crops.float().reshape(-1, 4, width // 4, 4).transpose(1, 2)
+        blocks = crops.float().reshape(-1, 4, width).transpose(1, 2)
         return (blocks.reshape(images, height // 4, width // 4, 16) / 64 - 2).permute(0, 3, 1, 2)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         fine = self.down_to_8(images.contiguous(memory_format=torch.channels_last))
         middle = self.down_to_16(fine)
-        middle = middle + interpolate(self.down_to_32(middle), scale_factor=2.0)
-        hidden = self.hidden(fine + interpolate(self.up_from_16(middle), scale_factor=2.0))
+        middle = middle + _doubled(self.down_to_32(middle))
+        hidden = self.hidden(fine + _doubled(self.up_from_16(middle)))
         return self.logit(hidden).float(), self.shape(hidden).float()  # (N, 1 and 6, H/8, W/8)
 
     def predict(self, crops: Tensor) -> dict[str, Tensor]:

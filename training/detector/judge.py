@@ -13,7 +13,7 @@ from training.detector.crops import plain_samples
 from training.detector.evaluate import Scores, score
 from training.fit.release import CALIBRATION_CROPS, Judge
 
-_EMPTY_WITH_A_BOX = 0.07  # a box costs one look by the pose model, which refuses most
+_EMPTY_WITH_A_BOX = 0.08  # a box costs one look by the pose model, which refuses most
 _LEAST_SCORES = 0.15, 0.9
 
 
