@@ -20,7 +20,6 @@ from tokenhpe_ros.spec import LARGEST_TILE_PX
 from training.data.scenes import load_pictures
 from training.detector.evaluate import is_found_by, score
 
-
 SURE = 0.85  # below this, a dark collar may pass for the back of a head
 
 
