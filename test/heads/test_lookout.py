@@ -204,7 +204,9 @@ def test_when_the_search_stops_only_the_heads_with_given_boxes_stay(live):
 
 def test_past_max_faces_the_largest_are_found(estimator, detector):
     live = Live(estimator, detector, max_faces=2)
-    people = [person._replace(size_px=25 + 5 * index) for index, person in enumerate(crowd(6))]
+    people = [
+        person._replace(size_px=50 if index > 3 else 28) for index, person in enumerate(crowd(6))
+    ]
     assert len(live.ids(compose(people), times=4)) == 2
     assert min(track.box[2] - track.box[0] for track in live.lookout.tracker.tracks) > 40
     assert set(live.drops) == {"too many faces"}

@@ -47,7 +47,7 @@ def _area(six):
 @pytest.mark.parametrize("name", SHIPPED_NAMES)
 @pytest.mark.parametrize("faces", [1, 4, 17])
 def test_the_shipped_export_agrees_with_torch(crops, name, faces):
-    runtime = load_runtime(11, name, "cpu", 1)
+    runtime = load_runtime(named_checkpoint(name), "cpu", 1)
     assert "ONNX" in runtime.description
     assert degrees_from_torch(runtime.run(crops[:faces]), crops[:faces], name).max() < 1.5
 
@@ -55,12 +55,12 @@ def test_the_shipped_export_agrees_with_torch(crops, name, faces):
 def test_exporting_a_shipped_model_leaves_the_shipped_export_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["export", "fast"]) == 0
-    assert "float32" in load_runtime(11, "tokenhpe_fast.onnx", "cpu", 1).description
+    assert "float32" in load_runtime(tmp_path / "tokenhpe_fast.onnx", "cpu", 1).description
 
 
 def test_a_float_export_agrees_with_torch(crops, tmp_path):
     assert main(["export", "-o", str(tmp_path / "float.onnx")]) == 0
-    runtime = load_runtime(11, tmp_path / "float.onnx", "cpu", 1)
+    runtime = load_runtime(tmp_path / "float.onnx", "cpu", 1)
     for faces in (1, 2, 17):
         assert degrees_from_torch(runtime.run(crops[:faces]), crops[:faces]).max() < 0.01
 
@@ -74,7 +74,7 @@ def test_half_precision_agrees_with_float32(crops):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 def test_cuda_graphs_agree_with_the_cpu(crops):
-    runtime = load_runtime(11, None, "auto", 1)
+    runtime = load_runtime(shipped_checkpoint(11), "auto", 1)
     assert runtime.description.startswith("cuda")
     for faces in (1, 17, 3, 1):
         assert degrees_from_torch(runtime.run(crops[-faces:]), crops[-faces:]).max() < 0.2

@@ -80,6 +80,8 @@ class Stream:
     def configure(self, settings: NodeSettings, detector: HeadDetector | None) -> None:
         self._settings, self._pairing.tolerance_s = settings, settings.stamp_tolerance_s
         self._detector = detector
+        if self._pipeline.lookout.detector is not detector:  # the next image starts the new one
+            self._pipeline.lookout.detector = None
         self._locator.listen_if_needed(settings)
 
     def close(self) -> None:
