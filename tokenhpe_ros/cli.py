@@ -64,9 +64,8 @@ def _predict(arguments: argparse.Namespace) -> None:
     if arguments.box:
         pipeline.lookout.on_drop = lambda cause, detail: log.warning("%s: %s", cause, detail)
     choice = arguments.detector, arguments.device, arguments.threads
-    results = follow(
-        source, pipeline, cache(lambda: HeadDetector(*choice))
-    )  # a bag may bring boxes
+    detector = cache(lambda: HeadDetector(*choice))  # lazily, as a bag may bring its boxes
+    results = follow(source, pipeline, detector)
     json_lines = arguments.jsonl or suffix == ".jsonl"
     write_results(
         results,

@@ -57,9 +57,10 @@ class Lookout:
         if detector is self.detector:
             return
         self._search, self._unsearched = Search(detector) if detector else None, None
-        for track in () if detector else self.tracker.tracks:
-            latest_s = track.seen_s + _HANDOVER_S - self._settings.follow_s
-            track.detected_s = min(track.detected_s, latest_s)
+        if detector is None:
+            for track in self.tracker.tracks:
+                latest_s = track.seen_s + _HANDOVER_S - self._settings.follow_s
+                track.detected_s = min(track.detected_s, latest_s)
 
     @property
     def is_following(self) -> bool:
@@ -181,9 +182,10 @@ class Lookout:
 
         sweeps_hz = settings.search_hz if self._follow else math.inf
         heads = self._search.run(image.frame, sweeps_hz, faces, examine)
-        detections = covers(faces, [head.box for head in heads]).sum(1)
-        for track, was_detected in zip(image.poses, detections, strict=True):
-            track.detected_s = image.stamp_s if was_detected else track.detected_s
+        covered = covers(faces, [head.box for head in heads])
+        for track, its_heads in zip(image.poses, covered, strict=True):
+            if its_heads.any():
+                track.detected_s = image.stamp_s
         found = [Detection(pose.box, quarter_turns=pose.quarter_turns) for pose in new]
         tracks = self.tracker.take(image.stamp_s, found, settled=image.poses)
         return {track: pose for track, pose in zip(tracks, new, strict=True) if track}

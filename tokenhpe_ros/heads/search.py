@@ -57,8 +57,9 @@ class Search:
         """`arrived_s` is on `time.monotonic`'s clock. Without it there is no hurry."""
         if not self._stamps_s or stamp_s > self._stamps_s[-1]:
             self._stamps_s.append(stamp_s)
-        is_live = arrived_s is not None
-        self._deadline_s = (arrived_s or 0) + _USABLE_SHARE * self.period_s if is_live else math.inf
+        self._deadline_s = math.inf
+        if arrived_s is not None:
+            self._deadline_s = arrived_s + _USABLE_SHARE * self.period_s
 
     def run(
         self,
