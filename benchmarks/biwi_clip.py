@@ -47,10 +47,12 @@ def main() -> None:
         "node": play(clip, model=model),
         "estimator": estimate_each(clip, HeadPoseEstimator(model=model or None)),
     }
+    is_level = [not frame.looks_straight_up for frame in clip]
     for name, results in runs.items():
         degrees, ratio = results.T
         show(f"{name}: frames of {len(clip)} with a pose", np.isfinite(degrees).sum())
-        show(f"{name}: mean rotation error, degrees", np.nanmean(degrees), 10.7)
+        show(f"{name}: mean rotation error, degrees", np.nanmean(degrees), 6)
+        show(f"{name}: the same without looking straight up", np.nanmean(degrees[is_level]), 4.8)
         show(f"{name}: mean absolute range error, %", 100 * np.nanmean(np.abs(ratio - 1)), 8)
         show(f"{name}: its spread (deviation), %", 100 * np.nanstd(ratio), 4.7)
     added = runs["node"] - play(clip, model=model, smoothing=0)

@@ -19,6 +19,7 @@ from tokenhpe_ros.geometry.boxes import Box
 from training.data import read_image
 
 CAMERA = Camera(fx=517.679, fy=517.679, cx=320.0, cy=240.5, width=640, height=480)
+_STEEP_DEG = 55  # above the optical axis
 
 
 class Labelled(NamedTuple):
@@ -26,6 +27,10 @@ class Labelled(NamedTuple):
     box: Box
     centre_m: np.ndarray
     rotation: Rotation
+
+    @property
+    def looks_straight_up(self) -> bool:
+        return bool(-self.rotation.as_matrix()[1, 0] > np.sin(np.radians(_STEEP_DEG)))
 
     def compare(self, rotation: Rotation, position_m: ArrayLike) -> tuple[float, float]:
         """The rotation's error in degrees, and the range over the true one."""

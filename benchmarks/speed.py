@@ -37,7 +37,7 @@ def main() -> None:
             times_s.append((between - started, time.perf_counter() - between))
         ours_ms, theirs_ms = 1e3 * np.median(times_s, axis=0)
         name = f"{width}x{height}, {faces} faces: {ours_ms:.2f} ms / opentrack's {theirs_ms:.2f} ms"
-        show(name, ours_ms / theirs_ms, most=1.0)
+        show(name, ours_ms / theirs_ms, most=0.35 if arguments.model == "fast" else 0.5)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ class Pipeline:
 
     def configure(self, estimator: HeadPoseEstimator, settings: Settings) -> None:
         self.estimator, self.settings = estimator, settings
-        estimator.eye_span_m = settings.eye_span_m
+        estimator.eye_span_m = settings.eye_span_m or None
         self.lookout.configure(estimator, settings)
 
     def reset(self) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
-from tokenhpe_ros.heads.head_pose import EYE_SPAN_M
-
 T = TypeVar("T")
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -61,9 +59,10 @@ class Checked:
 @dataclass(frozen=True)
 class Settings(Checked):
     eye_span_m: float = setting(
-        EYE_SPAN_M,
-        "Distance between a person's outer eye corners. Range without depth scales with it.",
-        range=(0.01, 0.5),
+        0.0,
+        "Distance between a person's outer eye corners, which gives range without depth. "
+        "With 0, it is judged from each head's look.",
+        range=(0.0, 0.5),
     )
     field_of_view_deg: float = setting(
         60.0, "Horizontal field of view assumed without a usable calibration.", range=(5.0, 170.0)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar, get_args
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # what a record of version 1 lacks takes its default
 METADATA_KEY = "tokenhpe"
 # Only in ONNX exports.
 SOURCE_KEY = "tokenhpe_source_sha256"
@@ -44,12 +44,14 @@ def _require_range(name: str, value: float, low: float, high: float) -> None:
 class Architecture:
     """Any size or variant of TokenHPE."""
 
-    backbone: str | None = "resnet18.a1_in1k"  # a timm CNN or ViT; None takes raw patches
+    backbone: str | None = "resnet18.a1_in1k"  # timm's CNN or ViT, or "plain"; None: raw patches
+    plain_stages: tuple[tuple[int, int], ...] = ()  # the plain backbone's channels and layers
     backbone_stage: int = 3  # which of a CNN's feature maps to use
     backbone_inner_share: float = 1.0  # of the channels inside a ResNet's basic blocks
     patch_size: int = 1  # cells of that map, or pixels of the image, per visual token
     positions: Positions = "sine"
     regions: int = 11  # 0 leaves one plain token
+    all_round: bool = False  # the regions, and the training, cover every side of the head
     width: int = 128
     depth: int = 2
     heads: int = 4
@@ -59,6 +61,7 @@ class Architecture:
     dropout: float = 0.0
     attention_scale: float | None = None  # None is head_width ** -0.5
     face_outputs: bool = True  # eyes, face box, covariance and confidence
+    size_output: bool = False  # the eye span in metres
 
     def __post_init__(self) -> None:
         _require_choice("positions", self.positions, get_args(Positions))
@@ -67,6 +70,13 @@ class Architecture:
         _require_range("dropout", self.dropout, 0.0, 0.9)
         _require_range("backbone_stage", self.backbone_stage, 0, 7)
         _require_range("backbone_inner_share", self.backbone_inner_share, 0.05, 1.0)
+        if self.backbone == "plain":
+            _require_range("the number of plain_stages", len(self.plain_stages), 1, 5)
+        for channels, layers in self.plain_stages:
+            _require_range("a plain stage's channels", channels, 1, 1024)
+            _require_range("a plain stage's layers", layers, 1, 16)
+        if self.size_output and not self.face_outputs:
+            raise ValueError("size_output needs face_outputs")
         for name in ("patch_size", "depth", "heads"):
             _require_range(name, getattr(self, name), 1, 64)
         for name in ("width", "head_width", "mlp_width"):
@@ -165,17 +175,19 @@ def from_metadata(metadata: Mapping[str, str]) -> Spec:
     try:
         record: dict[str, Any] = dict(json.loads(metadata[METADATA_KEY]))
         version = record.pop("format_version")
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"its format version is {version} and this release reads {FORMAT_VERSION}; "
+                f"its format version is {version} and this release reads up to {FORMAT_VERSION}; "
                 "upgrade tokenhpe_ros"
             )
         if record.get("task") == DetectorSpec.task:
             return DetectorSpec(tuple(record.pop("widths")), **record)
         crop = record.pop("crop")
         left, up, right, down = crop.pop("growth")
+        architecture = record.pop("architecture")
+        stages = tuple(map(tuple, architecture.pop("plain_stages", ())))
         return ModelSpec(
-            architecture=Architecture(**record.pop("architecture")),
+            architecture=Architecture(plain_stages=stages, **architecture),
             crop=CropSpec(growth=(left, up, right, down), **crop),
             **record,
         )

@@ -16,10 +16,12 @@ import cv2
 
 from tokenhpe_ros import HeadDetector, ModelError
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
+from tokenhpe_ros.runtime import detector_path
 from tokenhpe_ros.runtime.shipped import named_checkpoint
 from training.config import make_config, merged, parse_assignments, read_settings
 from training.data import DATASETS, load_dataset
 from training.data.scenes import load_pictures
+from training.data.unposed import UNPOSED
 from training.detector.evaluate import score
 from training.pose import evaluate
 
@@ -71,7 +73,8 @@ def _evaluate(arguments: argparse.Namespace) -> Result:
         detector = HeadDetector(arguments.model, arguments.device, arguments.threads)
         return _as_lines(score(detector.detect, load_pictures(arguments.root)).report())
     estimator = estimator_from(arguments)
-    report = evaluate.evaluate(estimator, load_dataset(arguments.dataset, arguments.root))
+    dataset = load_dataset(arguments.dataset, arguments.root, estimator.spec.architecture.all_round)
+    report = evaluate.evaluate(estimator, dataset)
     return report, evaluate.as_text(report)
 
 
@@ -131,8 +134,35 @@ def _parts(arguments: argparse.Namespace) -> Result:
 def _render(arguments: argparse.Namespace) -> Result:
     from training.render.folder import render
 
-    count = render(arguments.parts, arguments.out, arguments.count, arguments.seed, arguments.size)
+    people = arguments.count, arguments.seed, arguments.size
+    count = render(arguments.parts, arguments.out, *people, arguments.scenes, arguments.workers)
     return {"pictures": count}, f"{count} pictures; look at {arguments.out / 'contact_sheet.jpg'}"
+
+
+def _new_table(out: Path) -> Path:
+    if out.exists():
+        raise ValueError(f"{out} exists, and labels are never overwritten; choose another --out")
+    return out
+
+
+def _label(arguments: argparse.Namespace) -> Result:
+    from training.fit.loop import Machine
+    from training.pose.label import label
+
+    machine, out = Machine(arguments.device, arguments.workers), _new_table(arguments.out)
+    return _as_lines(label(arguments.model, arguments.dataset, arguments.root, out, machine))
+
+
+def _mine(arguments: argparse.Namespace) -> Result:
+    from training.detector.mistakes import write_decoys
+
+    out = _new_table(arguments.out)
+    return _as_lines({"decoys": write_decoys(detector_path(arguments.model), arguments.root, out)})
+
+
+def _add_machine_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    parser.add_argument("--workers", type=int, default=0, help="loader processes; 8 suits a GPU")
 
 
 def _add_training_arguments(parser: argparse.ArgumentParser) -> None:
@@ -141,8 +171,7 @@ def _add_training_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--epochs", type=int, help="overrides schedule.epochs")
     parser.add_argument("--seed", type=int, help="overrides seed")
     parser.add_argument("--set", nargs="+", action="extend", default=[], metavar="NAME=VALUE")
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
-    parser.add_argument("--workers", type=int, default=0, help="loader processes; 8 suits a GPU")
+    _add_machine_arguments(parser)
     parser.add_argument("--compile", action="store_true", help="use torch.compile")
     parser.add_argument("--save-every", type=float, default=120.0, metavar="SECONDS")
 
@@ -176,7 +205,9 @@ def _parser() -> argparse.ArgumentParser:
 
     sweep = command(_sweep, "Run the paper's ablations and print ours beside the paper's.")
     sweep.add_argument("--config", default="tokenhpe_e", help="what every row varies")
-    sweep.add_argument("--tables", nargs="+", help="of IV V VI VII VIII fig6 fig7; all by default")
+    sweep.add_argument(
+        "--tables", nargs="+", help="of IV V tokens VI VII VIII fig6 fig7; all by default"
+    )
     sweep.add_argument("--seeds", type=int, default=1, help="runs per row")
     sweep.add_argument("--out", type=Path, default=Path("runs/sweep"))
     _add_training_arguments(sweep)
@@ -204,6 +235,20 @@ def _parser() -> argparse.ArgumentParser:
     render.add_argument("--count", type=int, default=12000, help="pictures")
     render.add_argument("--size", type=int, default=160, help="a picture's side in pixels")
     render.add_argument("--seed", type=int, default=0, help="another seed gives other people")
+    render.add_argument("--scenes", type=Path, help="a table of scenes, for backgrounds")
+    render.add_argument("--workers", type=int, default=0, help="drawing processes")
+
+    label = command(_label, "Write a table of faces whose poses are model-labelled.")
+    label.add_argument("--model", type=named_checkpoint, default="11", help="a path, 9, 11 or fast")
+    label.add_argument("--dataset", choices=[*DATASETS, *UNPOSED], default="csv")
+    label.add_argument("--root", type=Path, required=True, help="the data set's folder")
+    label.add_argument("--out", type=Path, required=True, help="the .csv file to write")
+    _add_machine_arguments(label)
+
+    mine = command(_mine, "Write a table of what a detector takes for heads in empty pictures.")
+    mine.add_argument("--model", help="a detector; the shipped one by default")
+    mine.add_argument("--root", type=Path, required=True, help="a table of scenes")
+    mine.add_argument("--out", type=Path, required=True, help="the .csv file to write")
 
     release = command(_release, "Calibrate a checkpoint, and write it with its ONNX.")
     release.add_argument("checkpoint", type=Path)

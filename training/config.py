@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from tokenhpe_ros.spec import TILE_MULTIPLE_PX, Architecture, CropSpec, DetectorSpec, ModelSpec
 
@@ -18,15 +18,42 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class Table(_Section):
+    """More faces, in a CSV."""
+
+    root: Path
+    share: float = Field(gt=0, lt=1)  # of each batch
+    eye_span_m: float | None = Field(default=None, gt=0, lt=1)  # for rows that state none
+
+
 class Data(_Section):
     dataset: str = "csv"
     root: Path = Path("data/faces")
-    reposed_root: Path | None = None  # written by `python -m training.augment.repose`
-    reposed_share: float = Field(default=0.35, ge=0, lt=1)
+    eye_span_m: float | None = Field(default=None, gt=0, lt=1)  # for faces that state none
+    more: dict[str, Table] = {}  # by any name
+    scenes_root: Path | None = None  # what lies clear of their boxes is no head
+    decoys_root: Path | None = None  # written by `python -m training mine`
     balance: float = Field(default=0.5, ge=0, le=1)  # 0 draws faces evenly, 1 draws poses evenly
     # Past this many faces, a person's share grows only as the square root.
     person_cap: int | None = Field(default=None, ge=1)
     validation_share: float = Field(default=0.02, ge=0, lt=1)  # of the people
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, settings: Any) -> Any:
+        """Its runs name their one further table by two settings of its own."""
+        if not isinstance(settings, dict):
+            return settings
+        settings = dict(settings)
+        root, share = settings.pop("reposed_root", None), settings.pop("reposed_share", 0.35)
+        table = {"more.reposed": {"root": root, "share": share}}
+        return merged(settings, table) if root and share else settings
+
+    @model_validator(mode="after")
+    def _leaves_a_share(self) -> Data:
+        if sum(table.share for table in self.more.values()) >= 1:
+            raise ValueError("the shares in `more` must sum to less than 1")
+        return self
 
 
 class Augment(_Section):
@@ -35,6 +62,9 @@ class Augment(_Section):
     zoom: tuple[float, float] = (0.85, 1.35)  # the crop's side, against the model's own crop
     shift: float = Field(default=0.06, ge=0)  # deviation, in crop sides
     outliers: float = Field(default=0.08, ge=0, le=1)  # chance of a far looser box; of a big roll
+    any_roll: float = Field(default=0.0, ge=0, le=1)  # chance, as far as upside down
+    slips: float = Field(default=0.0, ge=0, le=1)  # chance of a box half off the face
+    head_boxes: float = Field(default=0.0, ge=0, le=1)  # chance of another detector's framing
     borders: float = Field(default=0.2, ge=0, le=1)  # chance that an image border cuts the crop
     occlusion: float = Field(default=0.3, ge=0, le=1)
     degradation: float = Field(default=0.2, ge=0, le=1)  # chance of each: blur, noise, JPEG...
@@ -44,7 +74,7 @@ class Augment(_Section):
     reshape: float = Field(default=0.05, ge=0, le=0.2)  # deviation of each proportion
     youth: float = Field(default=0.0, ge=0, le=2)  # how far toward a child's proportions
     relighting: float = Field(default=0.0, ge=0, le=1)  # chance
-    backgrounds: float = Field(default=0.05, ge=0, lt=1)  # share of crops with no face
+    backgrounds: float = Field(default=0.05, ge=0, lt=1)  # share of crops with no head
 
 
 class Schedule(_Section):
@@ -53,6 +83,7 @@ class Schedule(_Section):
     batch: int = Field(default=64, ge=2)  # over all processes
     optimiser: Literal["adamw", "muon"] = "muon"
     learning_rate: float = Field(default=1.5e-3, gt=0)
+    backbone_rate_share: float = Field(default=1.0, gt=0, le=1)  # spares a pretrained one
     weight_decay: float = Field(default=0.05, ge=0)
     warmup_steps: int = Field(default=100, ge=0)
     tenfold_drops: tuple[int, ...] | None = None  # epochs; None decays linearly
@@ -66,6 +97,7 @@ class Config(_Section):
     """What every run has, whichever network it trains."""
 
     task: Literal["pose", "detector"] = "pose"
+    data: _Section
     schedule: Schedule = Schedule()
     init: Path | None = None
     frozen: tuple[str, ...] = ()  # modules that keep their first weights
@@ -85,7 +117,15 @@ class PoseConfig(Config):
     agreement_weight: float = Field(default=0.0, ge=0)
     pretrained: bool = True
     teacher: Path | None = None  # a checkpoint to imitate, beside the labels
+    # Above 0, the teacher labels this many warped copies of each crop instead.
+    teacher_copies: int = Field(default=0, ge=0, le=8)
     covariance_scale: float = Field(default=1.0, gt=0)  # fitted by `python -m training release`
+
+    @model_validator(mode="after")
+    def _copies_have_a_teacher(self) -> PoseConfig:
+        if self.teacher_copies and (self.agreement_weight or not self.teacher):
+            raise ValueError("teacher_copies needs a teacher, and an agreement_weight of 0")
+        return self
 
     @property
     def spec(self) -> ModelSpec:

@@ -9,8 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import moved
-from tokenhpe_ros.geometry.regions import REGIONS, region_of
+from tokenhpe_ros.geometry.regions import region_names, region_of
 from tokenhpe_ros.offline.scene import CAMERA, compose
+from tokenhpe_ros.spec import Architecture
 
 TABLE = {
     (0, 0, 0): (0.5, 0.5, -0.5, 0.5),
@@ -35,7 +36,11 @@ def test_the_gaze_frame_has_z_out_of_the_face():
     assert gaze.apply([0, 0, 1]) == pytest.approx([1, 0, 0])
 
 
-@given(st.floats(-89, 89), st.floats(-179, 179), st.floats(-179, 179))
+@given(
+    st.floats(-89, 89) | st.floats(91, 179) | st.floats(-179, -91),
+    st.floats(-89, 89),
+    st.floats(-179, 179),
+)
 def test_conversions_agree_with_scipy_and_round_trip(yaw, pitch, roll):
     scipys = Rotation.from_euler("xyz", [pitch, yaw, roll], degrees=True).as_matrix()
     assert rotations.benchmark_from_degrees(yaw, pitch, roll) == pytest.approx(scipys, abs=1e-9)
@@ -64,7 +69,32 @@ def test_quaternions_agree_with_tf_transformations(angles):
     ],
 )
 def test_regions_are_cut_as_in_the_paper(yaw, pitch, of_9, of_11):
-    assert [list(REGIONS[k])[region_of(yaw, pitch, k)] for k in (9, 11)] == [of_9, of_11]
+    assert regions_at(yaw, pitch, 0, all_round=False) == [of_9, of_11]
+
+
+@pytest.mark.parametrize("roll", [0, 100])
+@pytest.mark.parametrize(
+    ("yaw", "pitch", "of_9", "of_11"),
+    [
+        (25, 10, "front", "half left"),
+        (-90, 0, "right", "right"),
+        (130, -10, "back left", "back left"),
+        (179, 0, "back", "back"),
+        (-179, 0, "back", "back"),
+        (10, 45, "up", "up"),
+        (170, -55, "crown", "crown"),
+    ],
+)
+def test_all_round_regions_follow_the_side_that_is_seen(yaw, pitch, roll, of_9, of_11):
+    upright = rotations.benchmark_from_degrees(yaw, pitch, 0)
+    rolled = rotations.degrees_all_round(upright @ rotations.benchmark_from_degrees(0, 0, roll))
+    assert regions_at(*rolled, all_round=True) == [of_9, of_11]
+
+
+def regions_at(*angles, all_round):
+    benchmark = rotations.benchmark_from_degrees(*angles)
+    both = Architecture(regions=9, all_round=all_round), Architecture(all_round=all_round)
+    return [region_names(each)[region_of(benchmark, each)] for each in both]
 
 
 def test_mirroring_flips_yaw_and_roll_only(estimator):

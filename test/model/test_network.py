@@ -11,7 +11,7 @@ from tokenhpe_ros.cli import main
 from tokenhpe_ros.images.crop import cut_crop, square_around
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.model import load_checkpoint, save_checkpoint
-from tokenhpe_ros.model.network import gram_schmidt
+from tokenhpe_ros.model.network import GramSchmidt
 from tokenhpe_ros.offline.scene import compose, crowd
 from tokenhpe_ros.runtime import load_runtime
 from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint, shipped_checkpoint
@@ -34,7 +34,7 @@ def degrees_from_torch(outputs, crops, name="11"):
 
 @given(arrays(float, 6, elements=st.floats(-9, 9)).filter(lambda six: _area(six) > 0.01))
 def test_gram_schmidt_gives_a_rotation_whose_first_column_is_the_first_vector(six):
-    matrix = gram_schmidt(torch.tensor(six)).numpy()
+    [matrix] = GramSchmidt().double()(torch.tensor(six)).numpy()
     assert matrix @ matrix.T == pytest.approx(np.eye(3), abs=1e-5)
     assert np.linalg.det(matrix) == pytest.approx(1, abs=1e-5)
     assert matrix[:, 0] * np.linalg.norm(six[:3]) == pytest.approx(six[:3], abs=1e-5)

@@ -3,6 +3,7 @@
 import csv
 import json
 import pickle
+import re
 from functools import partial
 
 import cv2
@@ -127,6 +128,18 @@ def test_bad_arguments_name_the_cause_and_lose_nothing(capsys, tmp_path, argumen
     assert sorted(path.name for path in tmp_path.iterdir()) == ["face.png", "notes.csv"]
     assert (tmp_path / "notes.csv").read_text() == "mine"
     assert np.array_equal(cv2.imread("face.png"), PICTURE)
+
+
+def test_a_plot_draws_no_line_from_180_to_minus_180(tmp_path):
+    plot = Plot(tmp_path / "plot.svg")
+    for number, yaw_deg in enumerate([160, 170, 179, -179, -170, -160]):
+        angles = {"yaw_deg": yaw_deg, "pitch_deg": 0, "roll_deg": 0, "target": ""}
+        plot.add({"id": "p1", "time_s": number / 30, **angles})
+    plot.save()
+    paths = re.findall(
+        r'<path d="([^"]*)" clip-path[^>]*#1f77b4', (tmp_path / "plot.svg").read_text()
+    )
+    assert [re.findall("[ML]", path).count("M") for path in paths] == [2]
 
 
 def test_a_plots_memory_does_not_grow_with_the_recording(tmp_path):

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from helpers import PERSON, PICTURE, degrees_between
 
-from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.regions import region_of
 from training.augment.samples import face_sample
-from training.config import Augment
+from training.config import Augment, Data
 from training.data import Face, held_out_people, load_dataset
 from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES
+from training.data.face import ImageStore
 from training.pose.batches import pose_weights
 from training.pose.evaluate import evaluate, score
+from training.pose.negatives import Negatives
 
 CLEAN = "image,x0,y0,x1,y1,yaw,pitch,roll\nface.png,270,190,370.5,290,-10.5,2,3\n"
 
@@ -54,8 +55,30 @@ def test_corrupt_rows_are_named_counted_and_skipped(folder):
     bad = row.replace("face.png", "cut.jpg"), row.replace("face", "gone"), row + "x"
     dataset = read_table(folder, CLEAN + "\n".join(bad))
     assert len(dataset.faces) == 1
-    for text, cause in zip(dataset.skipped, ("cut.jpg", "gone.png", "line 5: roll"), strict=True):
+    for text, cause in zip(dataset.skipped, ("line 5: roll", "cut.jpg", "gone.png"), strict=True):
         assert cause in text
+
+
+def test_a_back_is_kept_only_for_a_model_of_every_side(folder):
+    (folder / "labels.csv").write_text(CLEAN + CLEAN.splitlines()[1].replace("-10.5", "170"))
+    front, every = (load_dataset("csv", folder, all_round) for all_round in (False, True))
+    assert (len(front.faces), front.beyond_range, len(every.faces)) == (1, 1, 2)
+
+
+def test_an_eye_span_in_millimetres_is_named(folder):
+    header, row = CLEAN.splitlines()
+    dataset = read_table(folder, f"{header},eye_span_m\n{row},0.08\n{row},80\n{row},")
+    assert [face.eye_span_m for face in dataset.faces] == [0.08, None]
+    assert "must be in metres" in dataset.skipped[0]
+
+
+def test_no_negative_box_touches_a_head(folder):
+    (folder / "scenes.csv").write_text("image,x0,y0,x1,y1\nface.png,245,120,395,305\n")
+    negatives = Negatives(Data(scenes_root=folder / "scenes.csv"), [], ImageStore().read, 1)
+    rng = np.random.default_rng(0)
+    boxes = [box for image, box in (negatives.draw(rng) for _ in range(300)) if len(image) == 480]
+    assert len(boxes) > 100
+    assert all(x0 > 395 or x1 < 245 or y0 > 305 or y1 < 120 for x0, y0, x1, y1 in boxes)
 
 
 def test_300w_lp_as_downloaded(research_data, estimator, tmp_path):
@@ -102,8 +125,7 @@ def test_labels_follow_the_mirror_and_the_roll(folder, estimator):
 
     turned, regions = Face(face.image, "her", PERSON.box, (70, 0, 0)), set()
     for sample in (face_sample(turned, estimator.spec, augment, rng) for _ in range(20)):
-        yaw, pitch, _ = rotations.degrees_from_benchmark(sample.rotation)
-        assert sample.region == region_of(yaw, pitch, 11)
+        assert sample.region == region_of(sample.rotation, estimator.spec.architecture)
         regions.add(sample.region)
     assert len(regions) > 1
 

@@ -1,32 +1,50 @@
+from dataclasses import asdict
+
 import pytest
 import torch
 from timm.models.resnet import BasicBlock
 
-from tokenhpe_ros.model import TokenHPE, load_checkpoint
+from tokenhpe_ros.model import TokenHPE, load_checkpoint, save_checkpoint
 from tokenhpe_ros.model.thinning import thin
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from tokenhpe_ros.spec import Architecture, ModelSpec
-from training.config import make_config, merged, read_settings
+from training.config import make_config, merged
 from training.fit.loop import Machine, train
 from training.pose.batches import Batches
+from training.pose.copies import Copier
+from training.pose.loss import rotation_error
 from training.pose.task import initial_model
 from training.pose.teacher import Teacher
 
 SHIPPED = shipped_checkpoint(11)
 
 
-def student_config(faces, changes):
+@pytest.fixture(scope="module")
+def resnet(faces, tmp_path_factory):
+    """A teacher whose backbone can be thinned."""
+    folder, model = tmp_path_factory.mktemp("resnet"), initial_model(config_for(faces, {}))
+    for block in (part for part in model.modules() if isinstance(part, BasicBlock)):
+        torch.nn.init.ones_(
+            block.bn2.weight
+        )  # timm starts them at zero, where a block does nothing
+    save_checkpoint(model, folder / "start.safetensors")
+    config = config_for(faces, {"init": folder / "start.safetensors"})
+    return train(config, folder / "run", Machine("cpu"))["checkpoint"]
+
+
+def config_for(faces, changes):
     small = {
-        "init": SHIPPED,
-        "teacher": SHIPPED,
-        "data": {"root": faces, "reposed_root": None, "validation_share": 0},
-        "schedule": {"epochs": 1, "epoch_faces": 320, "batch": 16, "warmup_steps": 2},
+        "pretrained": False,
+        "architecture.backbone_stage": 2,
+        "crop.size_px": 32,
+        "data": {"root": faces, "validation_share": 0},
+        "schedule": {"epochs": 1, "epoch_faces": 480, "batch": 16, "warmup_steps": 2},
     }
-    return make_config(merged(merged(read_settings("compact_fast"), small), changes))
+    return make_config(merged(merged({}, small), changes))
 
 
-def gaps(model, batch):
-    teacher = Teacher(SHIPPED, model.eval())
+def gaps(model, teacher, batch):
+    teacher = Teacher(teacher, model.eval())
     with torch.no_grad():
         terms = teacher.losses(model(model.normalise(batch.crop)), batch)
     return torch.stack([terms["taught_rotation"], terms["taught_tokens"]])
@@ -50,17 +68,34 @@ def test_only_a_resnet_can_be_thinned():
         TokenHPE(ModelSpec(Architecture(backbone=None, patch_size=8, backbone_inner_share=0.5)))
 
 
-def test_a_thinned_student_comes_closer_to_its_teacher(faces, tmp_path, caplog):
-    config = student_config(faces, {"architecture.backbone_inner_share": 0.25})
+def test_a_thinned_student_comes_closer_to_its_teacher(faces, resnet, tmp_path, caplog):
+    thinned = {"architecture.backbone_inner_share": 0.25, "init": resnet, "teacher": resnet}
+    config = config_for(faces, thinned | {"schedule.epochs": 4})
     batch = Batches(config)[0]
-    assert gaps(load_checkpoint(SHIPPED), batch).max() < 1e-3
-    before = gaps(initial_model(config), batch)
+    assert gaps(load_checkpoint(resnet), resnet, batch).max() < 1e-3
+    before = gaps(initial_model(config), resnet, batch)
     assert "afresh" not in caplog.text
     student = load_checkpoint(train(config, tmp_path, Machine("cpu"))["checkpoint"])
     assert student.visual.backbone.layer1[0].conv1.out_channels == 16
-    assert (gaps(student, batch) < 0.7 * before).all()
+    assert (gaps(student, resnet, batch) < 0.7 * before).all()
 
 
-def test_a_teacher_of_another_crop_is_refused(faces, tmp_path):
-    with pytest.raises(ValueError, match="another crop"):
-        train(student_config(faces, {"crop.scale": 1.0}), tmp_path, Machine("cpu"))
+@pytest.mark.parametrize("copies", [0, 1])
+def test_a_teacher_of_another_crop_is_refused(faces, tmp_path, copies):
+    config = config_for(faces, {"teacher": SHIPPED, "teacher_copies": copies})
+    with pytest.raises(ValueError, match="has another crop"):
+        train(config, tmp_path, Machine("cpu"))
+
+
+def test_a_teacher_of_another_size_labels_warped_copies(faces):
+    crop = asdict(load_checkpoint(SHIPPED).spec.crop) | {"size_px": 80}
+    clean = dict.fromkeys(["occlusion", "degradation", "outliers", "backgrounds"], 0)
+    config = config_for(faces, {"crop": crop, "augment": clean})
+    batch, student = Batches(config)[0], initial_model(config)
+    longer = Copier(SHIPPED, student, copies=2).extended(batch)
+    assert longer.crop.shape == (48, 80, 80, 1)
+    assert torch.equal(longer.crop[:16], batch.crop)
+    assert torch.equal(longer.rotation[:16], batch.rotation)
+    assert longer.has_geometry[16:].all()
+    moved_rad, _ = rotation_error(longer.rotation[16:32], longer.rotation[32:])
+    assert 3 < moved_rad.rad2deg().median() < 15

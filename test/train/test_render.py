@@ -1,11 +1,13 @@
 """The renderer, on MakeHuman's parts."""
 
 import csv
+import subprocess
+import sys
 
 import cv2
 import numpy as np
 import pytest
-from helpers import degrees_between
+from helpers import ROOT, degrees_between
 
 from tokenhpe_ros.geometry import rotations
 from training.__main__ import main
@@ -65,6 +67,13 @@ def test_a_killed_run_resumes_to_the_same_pictures(parts, renders, tmp_path):
     assert rows_of(tmp_path) == rows_of(renders)[:9]
     for name in (row["image"] for row in rows_of(tmp_path)):
         assert (tmp_path / name).read_bytes() == (renders / name).read_bytes()
+
+
+def test_two_processes_draw_what_one_does(parts, renders, tmp_path):
+    arguments = "--parts", parts, "--out", tmp_path, "--count", 9, "--seed", 7, "--size", 128
+    command = sys.executable, "-m", "training", "render", *map(str, arguments), "--workers", "2"
+    subprocess.check_call(command, cwd=ROOT)
+    assert rows_of(tmp_path) == rows_of(renders)[:9]
 
 
 def test_another_seed_or_someone_elses_folder_is_refused(parts, renders, tmp_path):

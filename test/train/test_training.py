@@ -1,22 +1,28 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import asdict
 
+import numpy as np
 import pytest
 import torch
 from helpers import PERSON, PICTURE, ROOT, degrees_between
 
 from tokenhpe_ros import HeadPoseEstimator
+from tokenhpe_ros.geometry.regions import region_of
 from tokenhpe_ros.images.crop import cut_crop, square_around
 from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.model import load_checkpoint
+from tokenhpe_ros.model import TokenHPE, load_checkpoint
+from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
 from training.__main__ import main
-from training.config import CONFIG_FOLDER, make_config, merged, read_settings
+from training.config import CONFIG_FOLDER, Schedule, make_config, merged, read_settings
 from training.fit.loop import Machine, train
-from training.fit.optimiser import learning_rate, orthogonalised
+from training.fit.optimiser import Optimiser, learning_rate, orthogonalised
 from training.paper.ablations import ABLATIONS
 from training.pose.task import initial_model
 
@@ -25,6 +31,7 @@ TINY = [
     *("architecture={backbone: null, patch_size: 8, width: 32, dropout: 0.1}", "crop.size_px=32"),
     *("schedule={batch: 4, warmup_steps: 2}", "data.validation_share=0.2"),
 ]
+VERSION_1 = ROOT / "test" / "train" / "version_1"  # a tiny run that release 0.1 was stopped in
 VARIANTS = {json.dumps(row.changes): row for rows in ABLATIONS.values() for row in rows}
 
 
@@ -59,11 +66,13 @@ def test_every_variant_takes_a_training_step(row, faces, tmp_path):
 
 
 def test_nine_regions_start_close_to_the_eleven_that_they_come_from(estimator):
-    config = make_config(read_settings("compact_9") | {"init": shipped_checkpoint(11)})
+    changes = {"architecture.regions": 9, "init": shipped_checkpoint(11)}
+    config = make_config(merged(asdict(estimator.spec), changes))
     crop = cut_crop(Frame.from_array(PICTURE), square_around(PERSON.box, config.crop), config.crop)
     nine = initial_model(config).eval().predict(torch.from_numpy(crop[None]))["region_rotations"]
     eleven = estimator.runtime.run(crop[None])["region_rotations"]
-    assert degrees_between(nine[0, 4].detach().numpy(), eleven[0, 5]) < 3
+    ours, theirs = (region_of(np.eye(3), each.architecture) for each in (config, estimator.spec))
+    assert degrees_between(nine[0, ours].detach().numpy(), eleven[0, theirs]) < 3
 
 
 def test_the_last_epochs_are_averaged(capsys, faces, tmp_path):
@@ -120,13 +129,36 @@ def test_a_killed_run_resumes_to_the_same_weights(faces, tmp_path, capsys, monke
     assert "other settings (seed)" in capsys.readouterr().err
 
 
-def test_a_run_whose_config_names_no_task_resumes_as_a_pose_run(faces, tmp_path, capsys):
-    """As release 0.1 wrote them."""
-    arguments = "train", *TINY, "--root", faces, "--epochs", 1, "--out", tmp_path
-    summary, config = command(capsys, *arguments), tmp_path / "config.yaml"
-    assert config.read_text().startswith("task: pose\n")
-    config.write_text(config.read_text().removeprefix("task: pose\n"))
-    assert command(capsys, *arguments) == summary | {"data_share": 0}
+def test_a_checkpoint_of_format_version_1_gives_the_answer_that_it_gave():
+    estimator = HeadPoseEstimator(model=VERSION_1 / "last.safetensors", device="cpu")
+    [pose] = estimator.estimate(PICTURE, [PERSON.box], CAMERA)
+    assert pose.yaw_pitch_roll == pytest.approx((-0.2952, -0.0684, 1.9836), abs=2e-3)
+    assert pose.position == pytest.approx((0.00254, -0.05280, 1.00247), abs=1e-4)
+    assert (pose.confidence, pose.rotation_error_deg) == pytest.approx((0.8889, 8.1133), abs=1e-3)
+
+
+def test_an_unfinished_run_of_format_version_1_resumes(faces, tmp_path, capsys, caplog):
+    run = shutil.copytree(VERSION_1, tmp_path / "run")
+    moved = "--root", faces, "--set", f"data.reposed_root={faces}"
+    summary = command(capsys, "train", "--config", run / "config.yaml", *moved, "--out", run)
+    assert "from step 12 of 18" in caplog.text
+    assert summary["steps"] == 18
+    assert make_config(read_settings(run / "config.yaml")).data.more["reposed"].share == 0.1
+
+
+def test_a_pretrained_backbone_can_learn_more_slowly():
+    model = TokenHPE(ModelSpec(Architecture("plain", ((8, 1),)), CropSpec(size_px=16)))
+    before = [
+        weight.clone()
+        for weight in (model.visual.backbone.layers[0][0].weight, model.visual.project.weight)
+    ]
+    model(torch.randn(2, 1, 16, 16)).rotation[:, 0, 1].sum().backward()
+    Optimiser(model, Schedule(optimiser="adamw", backbone_rate_share=0.1, weight_decay=0)).step(
+        0.01
+    )
+    after = model.visual.backbone.layers[0][0].weight, model.visual.project.weight
+    steps = [(new - old).abs().max().item() for new, old in zip(after, before, strict=True)]
+    assert steps == pytest.approx([0.001, 0.01], rel=0.01)
 
 
 def test_two_processes_under_torchrun_train_as_one_does(faces, tmp_path, capsys):

@@ -6,6 +6,8 @@ import numpy as np
 
 from tokenhpe_ros.geometry.boxes import Box, turned
 
+EYE_SPAN_M = 0.09  # an average adult's, between the outer corners
+
 # In the face frame, in outer eye-corner spans; fitted to 300W-LP's boxes around 68 landmarks.
 _LEFT_HALF = np.array(
     [
@@ -37,6 +39,26 @@ def head_box(face: np.ndarray, eyes_xy: np.ndarray, span: float) -> Box:
     corners = np.reshape(landmark_box(face, eyes_xy, span), (2, 2))
     x0, y0 = np.minimum(corners[0], centre - reach).tolist()
     x1, y1 = np.maximum(corners[1], centre + reach).tolist()
+    return x0, y0, x1, y1
+
+
+def hidden_share(face: np.ndarray) -> float:
+    """From 0 to 1 between 96 and 123 degrees of yaw, or 49 and 72 of looking down."""
+    away, _, crown_away = face[2].tolist()
+    return min(max((away - 0.1) / 0.45, (-crown_away - 0.75) / 0.2, 0.0), 1.0)
+
+
+def eyes_behind_hair(face: np.ndarray) -> float:
+    """In eye spans, along the optical axis, from the nearest of the skull."""
+    return float(np.linalg.norm(face[2] * _SKULL_RADII) - face[2] @ _SKULL_CENTRE)
+
+
+def own_box(face: np.ndarray, eyes_xy: np.ndarray, span: float) -> Box:
+    """What a model frames: the face, and more of the head as the face goes out of sight."""
+    box, hidden = landmark_box(face, eyes_xy, span), hidden_share(face)
+    if not hidden:
+        return box
+    x0, y0, x1, y1 = (box + hidden * np.subtract(head_box(face, eyes_xy, span), box)).tolist()
     return x0, y0, x1, y1
 
 

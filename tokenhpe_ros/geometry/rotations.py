@@ -54,7 +54,7 @@ def benchmark_from_face(face: np.ndarray) -> np.ndarray:
 
 def degrees_from_face(face: np.ndarray, line_of_sight: np.ndarray) -> tuple[float, float, float]:
     """Yaw, pitch and roll of a face frame, as seen along `line_of_sight`, which `aim_at` gives."""
-    return degrees_from_benchmark(benchmark_from_face(line_of_sight.T @ face))
+    return degrees_all_round(benchmark_from_face(line_of_sight.T @ face))
 
 
 def aim_at(x: float, y: float, z: float) -> np.ndarray:

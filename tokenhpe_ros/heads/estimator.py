@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from tokenhpe_ros.geometry.boxes import Box, check_count
 from tokenhpe_ros.geometry.camera import Camera
-from tokenhpe_ros.heads.head_pose import EYE_SPAN_M, HeadPose, decode
+from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M
+from tokenhpe_ros.heads.head_pose import HeadPose, decode
 from tokenhpe_ros.heads.mirror import Outputs, joined
 from tokenhpe_ros.heads.second_look import Aim, Results, reconsidered
 from tokenhpe_ros.images.crop import BoxError, View, check_box, cut_crop, view_of
@@ -30,10 +31,10 @@ class HeadPoseEstimator:
         model: str | Path | None = None,
         device: str = "auto",
         threads: int = 1,
-        eye_span_m: float = EYE_SPAN_M,
+        eye_span_m: float | None = None,
     ) -> None:
         """`model` is a checkpoint's path or "fast"; without it, `regions` picks a shipped one."""
-        if not 0 < eye_span_m < 1:
+        if eye_span_m is not None and not 0 < eye_span_m < 1:
             raise ValueError(
                 f"eye_span_m is {eye_span_m}; it must be in metres, about {EYE_SPAN_M}"
             )
@@ -72,7 +73,7 @@ class HeadPoseEstimator:
         aims = {index: (box, known.get(index, 0)) for index, box in enumerate(boxes)}
         results = look(aims, False)
         if self.spec.architecture.face_outputs:
-            results |= reconsidered(results, aims, known.keys(), look, self.spec.crop)
+            results |= reconsidered(results, aims, known.keys(), look, self.spec)
         return [results[index] for index in range(len(boxes))]
 
     def _look(
@@ -91,17 +92,24 @@ class HeadPoseEstimator:
                     views[index] = view
                 except BoxError as error:
                     results[index] = error
-            crops += [crop[:, ::-1] for crop in crops if both_ways]
-            outputs = self.runtime.run(np.array(crops)) if crops else {}
+            if not crops:
+                continue
+            if both_ways:
+                crops += [crop[:, ::-1] for crop in crops]
+            outputs = self.runtime.run(np.array(crops))
+            # One test of the whole batch nearly always spares one for each crop.
+            is_finite = bool(np.isfinite(np.concatenate(list(outputs.values()), axis=None)).all())
             for first, (index, view) in enumerate(views.items()):
                 rows = range(first, len(crops), len(views))
-                results[index] = self._decode(outputs, rows, aims[index][0], view)
+                own = [{name: value[row] for name, value in outputs.items()} for row in rows]
+                results[index] = self._decode(own, is_finite, aims[index][0], view)
         return results
 
-    def _decode(self, outputs: Outputs, rows: range, box: Box, view: View) -> HeadPose | BoxError:
-        """`rows` are the crop's, and its mirror image's if that was run."""
-        own = [{name: value[row].astype(float) for name, value in outputs.items()} for row in rows]
-        if not all(np.isfinite(np.concatenate(list(o.values()), axis=None)).all() for o in own):
+    def _decode(
+        self, own: list[Outputs], is_finite: bool, box: Box, view: View
+    ) -> HeadPose | BoxError:
+        """`own` are the crop's outputs, and its mirror image's if that was run."""
+        if not (is_finite or all(np.isfinite(v).all() for one in own for v in one.values())):
             return BoxError(f"the model's output for box {box} is not finite")
         answer = joined(own[0], own[1], self.spec.covariance_scale) if len(own) > 1 else own[0]
         try:

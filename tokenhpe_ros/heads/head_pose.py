@@ -11,11 +11,11 @@ from scipy.spatial.transform import Rotation
 
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import Box, turned
-from tokenhpe_ros.geometry.face_shape import landmark_box
+from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M, landmark_box
+from tokenhpe_ros.geometry.regions import region_names
 from tokenhpe_ros.images.crop import BoxError, View, square_around, to_pixels
-from tokenhpe_ros.spec import CropSpec, ModelSpec
+from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
 
-EYE_SPAN_M = 0.09
 UNKNOWN_VARIANCE = 1e6
 # Deviations. Range is only as good as the assumption that everyone's head is the same size.
 RANGE_ERROR_SHARE = 0.07
@@ -24,6 +24,7 @@ SIDEWAYS_ERROR_M = 0.005
 PLAIN_ROTATION_ERROR_RAD = math.radians(6)  # for a model that predicts no covariance
 
 _IDENTITY = np.eye(3)
+_SIDEWAYS_COVARIANCE = SIDEWAYS_ERROR_M**2 * _IDENTITY
 _CLEARLY_SURER = 0.7  # two fair looks at one face differ by less
 _MOST_TILT = math.tan(math.radians(60))  # past 45, so that a crop does not flip back and forth
 _CROWN_END_ON = 0.6  # the head's up, projected; any shorter has no clear direction
@@ -42,7 +43,8 @@ class HeadPose:
     eyes_px: tuple[float, float]
     line_of_sight: np.ndarray  # the shortest rotation from the optical axis to the face
     view: View  # the crop that the model saw
-    token_agreement: np.ndarray  # per orientation token; 3 where its rotation is the final one
+    outputs: dict[str, np.ndarray]  # the network's, for that crop
+    architecture: Architecture
 
     @cached_property
     def rotation(self) -> Rotation:
@@ -53,16 +55,22 @@ class HeadPose:
         return rotations.degrees_from_face(self.matrix, self.line_of_sight)
 
     @property
+    def region(self) -> str:
+        """The one whose token's own rotation is closest to the final one."""
+        own, final = self.outputs["region_rotations"], self.outputs["rotation"]
+        return region_names(self.architecture)[int((own * final).sum((1, 2)).argmax())]
+
+    @cached_property
     def rotation_error_deg(self) -> float:
         """The RMS error that the covariance predicts."""
-        return math.degrees(math.sqrt(self.covariance[3:, 3:].trace()))
+        return math.degrees(math.sqrt(sum(self.covariance.diagonal().tolist()[3:])))
 
     @property
     def quarter_turns(self) -> int:
         """How the next crop of this head should be turned, for it to be about upright."""
         turns = self.view.quarter_turns
-        x, y, _ = (self.line_of_sight.T @ self.matrix[:, 2]).tolist()
-        across, down, _ = ((x, y, 0) @ rotations.QUARTER_TURNS[turns]).tolist()
+        x, y, _ = (self.matrix[:, 2] @ self.line_of_sight).tolist()
+        across, down, _, _ = turned((x, y, x, y), -turns)
         is_upright_enough = abs(across) < -_MOST_TILT * down or math.hypot(x, y) < _CROWN_END_ON
         return turns if is_upright_enough else rotations.nearest_quarter_turns(x, y)
 
@@ -72,18 +80,17 @@ class HeadPose:
 
 def position_covariance(position: np.ndarray, range_error_share: float) -> np.ndarray:
     along_ray = range_error_share * position
-    return along_ray[:, None] * along_ray + SIDEWAYS_ERROR_M**2 * _IDENTITY
+    return along_ray[:, None] * along_ray + _SIDEWAYS_COVARIANCE
 
 
 def decode(
-    outputs: dict[str, np.ndarray], box: Box, view: View, spec: ModelSpec, eye_span_m: float
+    outputs: dict[str, np.ndarray], box: Box, view: View, spec: ModelSpec, eye_span_m: float | None
 ) -> HeadPose:
-    """`outputs` holds one crop's row of each of the network's outputs, as finite float64."""
-    benchmark = outputs["rotation"]
-    matrix = rotations.face_from_benchmark(benchmark)
+    """`outputs` holds one crop's row of each of the network's outputs, all finite."""
+    matrix = rotations.face_from_benchmark(outputs["rotation"])
     if spec.architecture.face_outputs:
         u, v, span, u0, v0, u1, v1 = outputs["geometry"].tolist()
-        rotation_covariance = spec.covariance_scale * outputs["covariance"]
+        rotation_covariance = spec.covariance_scale * outputs["covariance"].astype(float)
         confidence = 0.5 + 0.5 * math.tanh(outputs["face_logit"] / 2)  # a sigmoid, overflow-free
         range_error_share = RANGE_ERROR_SHARE
     else:
@@ -108,8 +115,9 @@ def decode(
         position, line_of_sight = None, _IDENTITY
         covariance[:3, :3] = UNKNOWN_VARIANCE * _IDENTITY
     else:
-        to_ray = view.aim @ view.to_plane
-        position = to_ray @ points[0] * (eye_span_m / (span * math.hypot(*view.to_plane[0, :2])))
+        eye_span_m = eye_span_m or float(outputs.get("eye_span_m", EYE_SPAN_M))
+        side = math.hypot(*view.to_plane[0, :2].tolist())
+        position = view.aim @ (view.to_plane @ points[0]) * (eye_span_m / (span * side))
         covariance[:3, :3] = position_covariance(position, range_error_share)
         # The network reads a face as seen along its own ray, wherever in the crop it lies.
         in_view = view.to_plane @ (mid_u, mid_v, 1)
@@ -117,10 +125,18 @@ def decode(
         matrix = line_of_sight @ matrix
         rotation_covariance = line_of_sight @ rotation_covariance @ line_of_sight.T
     covariance[3:, 3:] = rotation_covariance
-    agreement = outputs["region_rotations"].reshape(-1, 9) @ benchmark.ravel()
     face_box = x0, y0, x1, y1
     return HeadPose(
-        matrix, position, covariance, confidence, face_box, eyes_px, line_of_sight, view, agreement
+        matrix,
+        position,
+        covariance,
+        confidence,
+        face_box,
+        eyes_px,
+        line_of_sight,
+        view,
+        outputs,
+        spec.architecture,
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from tokenhpe_ros.geometry.boxes import Box, centre_and_size, moved, separation, turned
 from tokenhpe_ros.heads.head_pose import HeadPose
 from tokenhpe_ros.images.crop import BoxError, without_forehead
-from tokenhpe_ros.spec import CropSpec
+from tokenhpe_ros.spec import CropSpec, ModelSpec
 
 Aim = tuple[Box, int]  # and the crop's quarter turns
 Results = dict[int, HeadPose | BoxError]
@@ -28,21 +28,23 @@ _FURTHEST_STRAY = 0.8  # separation; a face further from the box is someone else
 
 
 def reconsidered(
-    first: Results, aims: dict[int, Aim], known: Collection[int], look: Look, crop: CropSpec
+    first: Results, aims: dict[int, Aim], known: Collection[int], look: Look, spec: ModelSpec
 ) -> dict[int, HeadPose]:
     """`known` are the heads whose quarter turns were given, not assumed."""
 
     def reframed(results: Results, framing: dict[int, Aim]) -> dict[int, HeadPose]:
-        poses = _hopeful(results)
+        poses = hopeful = _hopeful(results)
         for _ in range(_MOST_REFRAMINGS):
             framing = {
                 index: (pose.box, pose.quarter_turns)
-                for index, pose in _hopeful(results).items()
-                if not _is_well_framed(pose, *framing[index], crop)
+                for index, pose in hopeful.items()
+                if not _is_well_framed(pose, *framing[index], spec.crop)
             }
+            if not framing:
+                break
             # Its own box costs the model a little accuracy, which the mirror gives back.
             results = look(framing, True)
-            poses |= _poses(results)
+            poses, hopeful = poses | _poses(results), _hopeful(results)
         return poses
 
     def consider(others: dict[int, Aim], most_error_deg: float) -> None:
@@ -60,8 +62,9 @@ def reconsidered(
         ]
 
     poses = reframed(first, aims)
-    consider({i: (aims[i][0], (aims[i][1] + 2) % 4) for i in unsure(_UPRIGHT_DEG)}, _UPRIGHT_DEG)
-    consider({index: _raised(*aims[index]) for index in unsure(_UNSURE_DEG)}, math.inf)
+    if doubted := unsure(_UPRIGHT_DEG):
+        consider({i: (aims[i][0], (aims[i][1] + 2) % 4) for i in doubted}, _UPRIGHT_DEG)
+        consider({index: _raised(*aims[index]) for index in unsure(_UNSURE_DEG)}, math.inf)
     return poses
 
 
@@ -79,7 +82,8 @@ def _raised(box: Box, quarter_turns: int) -> Aim:
 
 
 def _is_well_framed(pose: HeadPose, box: Box, quarter_turns: int, crop: CropSpec) -> bool:
-    own, given = (without_forehead(turned(b, -quarter_turns), crop) for b in (pose.box, box))
+    own = without_forehead(turned(pose.box, -quarter_turns), crop)
+    given = without_forehead(turned(box, -quarter_turns), crop)
     least, most = _WELL_FRAMED_SIZE
     return (
         pose.quarter_turns == quarter_turns

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tokenhpe_ros.geometry.boxes import centre_and_size
+from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M, eyes_behind_hair, hidden_share
 from tokenhpe_ros.heads.head_pose import HeadPose
 from tokenhpe_ros.images.pixels import Frame, ImageError, view_samples
 
@@ -35,9 +36,12 @@ class Depth:
 
     def of_face(self, pose: HeadPose, frame: Frame) -> float | None:
         """The face's z in metres, or None where the depth image has a hole."""
+        face = pose.line_of_sight.T @ pose.matrix
+        hidden = hidden_share(face)
         # Toward the box's middle from the eyes, which in profile lie on the silhouette.
         x, y, size = centre_and_size(pose.box)
-        x, y = (x + pose.eyes_px[0]) / 2, (y + pose.eyes_px[1]) / 2
+        pull = (1 - hidden) / 2
+        x, y = x + pull * (pose.eyes_px[0] - x), y + pull * (pose.eyes_px[1] - y)
         rows, columns = self._values.shape
         offsets = np.linspace(-0.25, 0.25, _SAMPLES_ACROSS) * size
         xs = ((x + offsets) * columns / frame.width).astype(int).clip(0, columns - 1)
@@ -46,4 +50,5 @@ class Depth:
         valid_m = np.sort(patch_m[(patch_m > _VALID_M[0]) & (patch_m < _VALID_M[1])])
         if valid_m.size < _LEAST_VALID_SHARE * patch_m.size:
             return None
-        return float(valid_m[valid_m.size // 2])
+        behind_m = hidden * EYE_SPAN_M * eyes_behind_hair(face) * pose.line_of_sight[2, 2]
+        return float(valid_m[valid_m.size // 2] + behind_m)

@@ -9,7 +9,6 @@ import numpy as np
 
 from tokenhpe_ros.geometry.boxes import centre_and_size
 from tokenhpe_ros.geometry.camera import Camera
-from tokenhpe_ros.geometry.regions import REGIONS
 from tokenhpe_ros.images.crop import CORNERS, to_pixels
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.pipeline import Head
@@ -24,12 +23,6 @@ def state_colour_rgb(head: Head) -> tuple[int, int, int]:
     if head.focus is None:
         return 200, 200, 200
     return (60, 220, 90) if head.attends_to_robot else (255, 180, 40)
-
-
-def favoured_region(head: Head) -> str:
-    """The region whose token's own rotation is closest to the final one."""
-    agreement = head.estimate.token_agreement
-    return list(REGIONS[len(agreement)])[int(agreement.argmax())]
 
 
 def annotate(frame: Frame, heads: Sequence[Head], camera: Camera) -> np.ndarray:
@@ -52,7 +45,7 @@ def annotate(frame: Frame, heads: Sequence[Head], camera: Camera) -> np.ndarray:
 
         lines = [
             f"{head.id} {head.pose.translation_m[2]:.2f} m",
-            f"region: {favoured_region(head)}",
+            f"region: {head.estimate.region}",
         ]
         lines += [f"faces {head.focus.name}"] if head.focus else []
         scale = max(0.4, min(size_px, frame.height / 3) / 220)

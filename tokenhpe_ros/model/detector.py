@@ -1,25 +1,14 @@
-"""The head detector's network: plain convolutions, which int8 runs at full speed on a CPU."""
+"""The head detector's network."""
 
 from __future__ import annotations
 
 import torch
 from torch import Tensor, nn
 
+from tokenhpe_ros.model.convolutions import blocks_as_channels, layer, stage
 from tokenhpe_ros.spec import DetectorSpec
 
 _RARE_LOGIT = -4.0  # few cells hold a head; starting there spares training a violent first step
-
-
-def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
-
-
-def _stage(inputs: int, outputs: int, more: int) -> list[nn.Sequential]:
-    return [_layer(inputs, outputs, stride=2), *(_layer(outputs, outputs) for _ in range(more))]
 
 
 def _doubled(features: Tensor) -> Tensor:
@@ -41,11 +30,11 @@ class DetectorNetwork(nn.Module):
         super().__init__()
         self.spec = spec
         at_4, at_8, at_16, at_32 = spec.widths
-        self.down_to_8 = nn.Sequential(_layer(16, at_4), *_stage(at_4, at_8, 1))
-        self.down_to_16 = nn.Sequential(*_stage(at_8, at_16, 2))
-        self.down_to_32 = nn.Sequential(*_stage(at_16, at_32, 1), _layer(at_32, at_16, kernel=1))
-        self.up_from_16 = nn.Sequential(_layer(at_16, at_16), _layer(at_16, at_8, kernel=1))
-        self.hidden = _layer(at_8, at_4)
+        self.down_to_8 = nn.Sequential(layer(16, at_4), *stage(at_4, at_8, 1))
+        self.down_to_16 = nn.Sequential(*stage(at_8, at_16, 2))
+        self.down_to_32 = nn.Sequential(*stage(at_16, at_32, 1), layer(at_32, at_16, kernel=1))
+        self.up_from_16 = nn.Sequential(layer(at_16, at_16), layer(at_16, at_8, kernel=1))
+        self.hidden = layer(at_8, at_4)
         # Apart, since int8 gives each output one range and the logit's is far the widest.
         self.logit, self.shape = nn.Conv2d(at_4, 1, 1), nn.Conv2d(at_4, 6, 1)
         assert self.logit.bias is not None
@@ -53,11 +42,7 @@ class DetectorNetwork(nn.Module):
 
     def normalise(self, crops: Tensor) -> Tensor:
         """uint8 grey (N, H, W, 1) to the input of `forward`, (N, 16, H/4, W/4)."""
-        # A convolution over a single channel would leave most of a CPU's vector lanes idle.
-        # Each 4x4 block becomes channels, column by column, which ONNX Runtime does quickly.
-        images, height, width, _ = crops.shape
-        blocks = crops.float().reshape(-1, 4, width).transpose(1, 2)
-        return (blocks.reshape(images, height // 4, width // 4, 16) / 64 - 2).permute(0, 3, 1, 2)
+        return (blocks_as_channels(crops.float()) / 64 - 2).permute(0, 3, 1, 2)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         fine = self.down_to_8(images.contiguous(memory_format=torch.channels_last))

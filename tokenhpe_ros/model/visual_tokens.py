@@ -9,6 +9,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
+from tokenhpe_ros.model.convolutions import PlainBackbone
 from tokenhpe_ros.model.thinning import thin
 from tokenhpe_ros.spec import Architecture, CropSpec
 
@@ -51,6 +52,8 @@ def _create_backbone(architecture: Architecture, crop: CropSpec, pretrained: boo
     """A module that returns a list holding one feature map."""
     name = architecture.backbone
     assert name is not None
+    if name == "plain":
+        return PlainBackbone(crop.channels, architecture.plain_stages)
     # Also keeps a checkpoint from naming a hub address for timm to fetch.
     if ":" in name or not timm.is_model(name):
         raise ValueError(f"backbone {name!r} is not one of timm's models")

@@ -58,9 +58,11 @@ class Plot:
             for name, upper, lower in zip(names, axes[::2], axes[1::2], strict=True):
                 times_s, *angles, targets = zip(*self._people[name].points, strict=True)
                 steps = np.diff(times_s)
-                gaps: Any = 1 + np.flatnonzero(steps > 3 * np.median(steps)) if len(steps) else []
+                is_gap = steps > 3 * (np.median(steps) if len(steps) else 0)
                 for label, degrees in zip(_ANGLES, angles, strict=True):
-                    broken = [np.insert(values, gaps, np.nan) for values in (times_s, degrees)]
+                    # From 180 to -180 is no movement, so no line crosses the plot.
+                    gaps = 1 + np.flatnonzero(is_gap | (np.abs(np.diff(degrees)) > 180))
+                    broken = np.insert(np.array([times_s, degrees], float), gaps, np.nan, axis=1)
                     upper.plot(*broken, label=label)
                 upper.set_ylabel(f"{name} (degrees)")
                 upper.grid(alpha=0.3)

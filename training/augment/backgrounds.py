@@ -56,8 +56,11 @@ def _collage(rng: np.random.Generator, photographs: list[np.ndarray]) -> np.ndar
 def random_patch(rng: np.random.Generator, height: int, width: int, channels: int) -> np.ndarray:
     """Grey (height, width), or colour (height, width, 3)."""
     pictures = _pictures(channels)
-    picture = pictures[rng.integers(len(pictures))]
+    return patch_of(pictures[rng.integers(len(pictures))], rng, height, width)
+
+
+def patch_of(picture: np.ndarray, rng: np.random.Generator, height: int, width: int) -> np.ndarray:
     share, down, across = rng.random(3).tolist()
-    side = int(min(picture.shape[:2]) * (0.15 + 0.6 * share))
+    side = max(1, int(min(picture.shape[:2]) * (0.15 + 0.6 * share)))
     y, x = int(down * (picture.shape[0] - side)), int(across * (picture.shape[1] - side))
     return cv2.resize(picture[y : y + side, x : x + side], (width, height))

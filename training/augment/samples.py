@@ -10,7 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from tokenhpe_ros.geometry import rotations
-from tokenhpe_ros.geometry.face_shape import landmark_box
+from tokenhpe_ros.geometry.boxes import Box, centre_and_size, moved
+from tokenhpe_ros.geometry.face_shape import face_within, head_box, landmark_box, own_box
 from tokenhpe_ros.geometry.regions import region_of
 from tokenhpe_ros.images.crop import cut_crop, square_around
 from tokenhpe_ros.images.pixels import Frame
@@ -19,10 +20,11 @@ from training.augment.backgrounds import random_patch
 from training.augment.degrade import degrade, occlude
 from training.augment.sculpt import Portrait, sculpt
 from training.config import Augment
-from training.data import Face, read_image
+from training.data import Face, Reader, read_image
 
 _WHOLE_HEAD_ZOOM = 2.0
 _LARGE_ROLL_DEG = 95.0
+_MOST_SLIP = (-0.25, -0.25), (0.25, 0.45)  # in crop sides; furthest down, onto the neck
 
 
 class Sample(NamedTuple):
@@ -33,64 +35,98 @@ class Sample(NamedTuple):
     has_geometry: bool = False
     is_face: bool = False
     is_mirrored: bool = False
+    eye_span_m: float = 0.0  # where it is known
 
 
-def face_sample(face: Face, spec: ModelSpec, augment: Augment | None, rng: Generator) -> Sample:
-    image = read_image(face.image, spec.crop.channels)
+def face_sample(
+    face: Face, spec: ModelSpec, augment: Augment | None, rng: Generator, read: Reader = read_image
+) -> Sample:
+    image = read(face.image, spec.crop.channels)
     rotation = rotations.benchmark_from_degrees(*face.yaw_pitch_roll)
-    box, eyes_px = face.box, None
-    if face.eyes:
-        head, eyes_px = rotations.face_from_benchmark(rotation), np.array(face.eyes)
-        if augment and (augment.sculpting or augment.relighting):
-            image, head, eyes_px = sculpt(Portrait(image, head, eyes_px), augment, rng)
-            rotation = rotations.benchmark_from_face(head)
-        # Labelled boxes differ between sources in whether they hold the forehead.
-        box = landmark_box(head, eyes_px[:2], eyes_px[2])
-    to_image = square_around(box, spec.crop)
+    eyes_px = np.array(face.eyes) if face.eyes else None
+    if eyes_px is not None and augment and (augment.sculpting or augment.relighting):
+        portrait = Portrait(image, rotations.face_from_benchmark(rotation), eyes_px)
+        image, head, eyes_px = sculpt(portrait, augment, rng)
+        rotation = rotations.benchmark_from_face(head)
 
-    if augment is None:
-        crop = cut_crop(Frame.from_array(image), to_image, spec.crop)
-    else:
-        jitter, rotation = _jitter(rotation, augment, rng)
-        to_image = to_image @ jitter
-        crop = _cut_with_borders(image, to_image, spec.crop, augment, rng)
-
+    # The head is framed after it is turned, as a detector would see it.
+    turn, is_mirrored = _turn(augment, rng) if augment else (np.eye(3), False)
+    rotation = rotation @ rotations.FLIP_YZ @ turn @ rotations.FLIP_YZ
+    rotation = rotations.MIRROR @ rotation if is_mirrored else rotation
     head = rotations.face_from_benchmark(rotation)
-    yaw, pitch, _ = rotations.degrees_from_benchmark(rotation)
-    region = region_of(yaw, pitch, spec.architecture.tokens)
-    sample = Sample(crop, rotation, region, is_face=True, is_mirrored=np.linalg.det(to_image) < 0)
-    eyes = None
-    if eyes_px is not None:
-        eyes = np.linalg.solve(to_image, (*eyes_px[:2], 1.0))
-        eyes[2] = eyes_px[2] / math.hypot(*to_image[0, :2])
-        geometry = np.array([*eyes, *landmark_box(head, eyes[:2], eyes[2])])
-        sample = sample._replace(geometry=geometry, has_geometry=True)
+    if eyes_px is None:
+        box = _moved_by(turn, face.box)
+    else:
+        # Labelled boxes differ between sources in whether they hold the forehead.
+        eyes_px = eyes_px @ turn
+        box = face_box = own_box(head, eyes_px[:2], eyes_px[2])
+        if augment and augment.head_boxes and rng.random() < augment.head_boxes:
+            place = head, eyes_px[:2], eyes_px[2]
+            whole = head_box(*place)
+            box = [whole, face_within(whole), landmark_box(*place)][rng.integers(3)]
+    square = square_around(box, spec.crop)
+
     if augment is None:
-        return sample
-    if rng.random() < augment.occlusion:
-        occlude(crop, rng, head, eyes)
-    return sample._replace(crop=degrade(crop, rng, augment.degradation))
+        crop = cut_crop(Frame.from_array(image), square, spec.crop)
+    else:
+        square = square @ _jitter(augment, rng, is_head=True)
+        crop = _cut_with_borders(image, turn @ square, spec.crop, augment, rng)
+
+    eyes, geometry = None, np.zeros(7)
+    if eyes_px is not None:
+        (side_px, _, x0), (_, _, y0), _ = square.tolist()
+        geometry = (np.concatenate([eyes_px, face_box]) - (x0, y0, 0, x0, y0, x0, y0)) / side_px
+        eyes = geometry[:3]
+    if augment:
+        if rng.random() < augment.occlusion:
+            occlude(crop, rng, head, eyes)
+        crop = degrade(crop, rng, augment.degradation)
+    region, has_geometry = region_of(rotation, spec.architecture), eyes is not None
+    eye_span_m = face.eye_span_m or 0.0
+    return Sample(crop, rotation, region, geometry, has_geometry, True, is_mirrored, eye_span_m)
 
 
-def _jitter(rotation: np.ndarray, augment: Augment, rng: Generator) -> tuple[np.ndarray, ...]:
-    """The map from the new crop to the plain one, and the label as seen in the new one."""
-    low, high = augment.zoom
-    zoom = low * (high / low) ** rng.triangular(0, 0.3, 1)
-    if rng.random() < augment.outliers:
-        zoom = rng.uniform(high, max(high, _WHOLE_HEAD_ZOOM))
+def background_sample(
+    image: np.ndarray, box: Box, spec: CropSpec, augment: Augment, rng: Generator
+) -> Sample:
+    """For a box that holds no head."""
+    turn, _ = _turn(augment, rng)
+    square = square_around(_moved_by(turn, box), spec) @ _jitter(augment, rng, is_head=False)
+    crop = _cut_with_borders(image, turn @ square, spec, augment, rng)
+    return Sample(degrade(crop, rng, augment.degradation))
+
+
+def _turn(augment: Augment, rng: Generator) -> tuple[np.ndarray, bool]:
+    """The map from a rolled picture to the original, and whether it mirrors too."""
     roll_deg = rng.normal(0, augment.roll_deg)
     if rng.random() < augment.outliers:
         roll_deg = rng.uniform(-_LARGE_ROLL_DEG, _LARGE_ROLL_DEG)
-    shift = rng.normal(0, augment.shift * zoom, 2)
-    shift[1] -= max(0.0, zoom - 1.1) * rng.uniform(0, 0.45)  # looser boxes add forehead and hair
+    if rng.random() < augment.any_roll:
+        roll_deg = rng.uniform(-180, 180)
+    is_mirrored = augment.mirror and rng.random() < 0.5
+    cos, sin = math.cos(math.radians(roll_deg)), math.sin(math.radians(roll_deg))
+    sign = -1 if is_mirrored else 1
+    return np.array([[sign * cos, sin, 0], [-sign * sin, cos, 0], [0, 0, 1]]), is_mirrored
 
-    roll = rotations.benchmark_from_degrees(0, 0, roll_deg)
-    jitter, rotation = roll.T.copy(), rotation @ roll
-    if augment.mirror and rng.random() < 0.5:
-        jitter, rotation = jitter @ rotations.MIRROR, rotations.MIRROR @ rotation @ rotations.MIRROR
-    jitter[:2, :2] *= zoom
-    jitter[:2, 2] = 0.5 + shift - jitter[:2, :2].sum(1) / 2
-    return jitter, rotation
+
+def _moved_by(turn: np.ndarray, box: Box) -> Box:
+    x, y, _ = centre_and_size(box)
+    turned_x, turned_y, _ = ((x, y, 0) @ turn).tolist()
+    return moved(box, turned_x - x, turned_y - y)
+
+
+def _jitter(augment: Augment, rng: Generator, is_head: bool) -> np.ndarray:
+    """The map from the new crop to the plain one. A far looser one might take in a head."""
+    low, high = augment.zoom
+    zoom = low * (high / low) ** rng.triangular(0, 0.3, 1)
+    if is_head and rng.random() < augment.outliers:
+        zoom = rng.uniform(high, max(high, _WHOLE_HEAD_ZOOM))
+    shift = rng.normal(0, augment.shift * zoom, 2)
+    if is_head and rng.random() < augment.slips:
+        shift = rng.uniform(*_MOST_SLIP)
+    x, y = shift.tolist()
+    y -= max(0.0, zoom - 1.1) * rng.uniform(0, 0.45)  # looser boxes add forehead and hair
+    return np.array([[zoom, 0, x + (1 - zoom) / 2], [0, zoom, y + (1 - zoom) / 2], [0, 0, 1]])
 
 
 def _cut_with_borders(
@@ -119,29 +155,3 @@ def _cut_with_borders(
         kept = canvas
     to_kept = np.array([[1, 0, pad - x0], [0, 1, pad - y0], [0, 0, 1]]) @ to_image
     return cut_crop(Frame.from_array(kept), to_kept, spec)
-
-
-def background_sample(face: Face, spec: CropSpec, augment: Augment, rng: Generator) -> Sample:
-    """A crop with no face: scenery, what surrounds this face, or its head with hair for a face."""
-    image = read_image(face.image, spec.channels)
-    height, width = image.shape[:2]
-    x0, y0, x1, y1 = np.clip(face.box, 0, (width, height) * 2).astype(int).tolist()
-    hair = image[max(0, y0 - (y1 - y0) // 4) : y0, (3 * x0 + x1) // 4 : (x0 + 3 * x1) // 4]
-    strips = [image[:, :x0], image[:, x1:], image[:y0], image[y1:]]
-    strip = strips[rng.integers(4)]
-    side = min(strip.shape[:2])
-    kind = rng.random()
-    if kind < 0.15 and min(hair.shape[:2]) >= 8:
-        oval: np.ndarray = np.zeros((height, width), np.float32)
-        shape = ((x0 + x1) / 2, (y0 + y1) / 2), (1.15 * (x1 - x0), 1.15 * (y1 - y0)), 0.0
-        oval = cv2.blur(cv2.ellipse(oval, shape, (1,), -1), (9, 9))
-        image = cv2.blendLinear(cv2.resize(hair, (width, height)), image, oval, 1 - oval)
-        box = face.box
-    elif kind < 0.65 and side >= 24:
-        image, (y, x) = strip, (rng.random(2) * np.subtract(strip.shape[:2], side)).tolist()
-        box = (x + 0.15 * side, y + 0.15 * side, x + 0.85 * side, y + 0.85 * side)
-    else:
-        image, box = random_patch(rng, 160, 160, spec.channels), (40.0, 40.0, 120.0, 120.0)
-    to_image = square_around(box, spec) @ _jitter(np.eye(3), augment, rng)[0]
-    crop = _cut_with_borders(image, to_image, spec, augment, rng)
-    return Sample(degrade(crop, rng, augment.degradation))

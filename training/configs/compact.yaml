@@ -1,5 +1,6 @@
-# The shipped models' size, crop and augmentation.
-base: compact_plain
+# A model of the front half from a table of faces alone, on ImageNet's ResNet-18.
+# The first filters are generic, and their gradients would cost a fifth of a step on a CPU.
+frozen: [visual.backbone.conv1, visual.backbone.bn1]
 crop: {scale: 1.3}  # the ears and crown tell how a profile is tilted
 data: {balance: 0.38, person_cap: 20}
 augment:

@@ -10,15 +10,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
 from tokenhpe_ros.images.crop import check_box
 from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES, biwi_entries
-from training.data.face import Entries, Face, read_image
+from training.data.face import Entries, Face, Reader, image_sizes, read_image
 from training.data.table import table_entries
 from training.data.zhu import aflw2000_entries, w300_lp_entries
 
-__all__ = ["DATASETS", "Dataset", "Face", "held_out_people", "load_dataset", "read_image"]
+__all__ = ["DATASETS", "Dataset", "Face", "Reader", "held_out_people", "load_dataset", "read_image"]
 
 log = logging.getLogger(__name__)
 
@@ -40,21 +38,34 @@ class Dataset:
     beyond_range: int = 0
 
 
-def load_dataset(name: str, root: Path) -> Dataset:
+def load_dataset(
+    name: str, root: Path, all_round: bool = False, read: Reader = read_image, channels: int = 1
+) -> Dataset:
+    """With `all_round`, a CSV keeps its heads at any angle; a benchmark never does."""
     if name not in DATASETS:
         raise ValueError(f"unknown data set {name!r}; known: {', '.join(DATASETS)}")
     if not root.exists():
         raise ValueError(f"{root} does not exist; give the data set's folder with --root")
-    dataset = Dataset()
-    for where, read in tqdm(list(DATASETS[name](root)), f"Reading {root}", disable=None, delay=1):
+    dataset, labelled = Dataset(), {}
+
+    def skip(where: str, error: Exception) -> None:
+        dataset.skipped.append(f"{where}: {error}")
+        log.warning("Skipped %s", dataset.skipped[-1])
+
+    for where, read_label in DATASETS[name](root):
         try:
-            face = read()
-            _check(face)
-        except Exception as error:  # SciPy and OpenCV each have many ways to report a bad file
-            dataset.skipped.append(f"{where}: {error}")
-            log.warning("Skipped %s", dataset.skipped[-1])
+            labelled[where] = read_label()
+        except Exception as error:  # SciPy has many ways to report a bad file
+            skip(where, error)
+    sizes = image_sizes((face.image for face in labelled.values()), read, channels)
+    most_deg = math.inf if all_round and name == "csv" else MAX_ANGLE_DEG
+    for where, face in labelled.items():
+        try:
+            _check(face, sizes[face.image])
+        except (OSError, ValueError) as error:
+            skip(where, error)
             continue
-        if max(map(abs, face.yaw_pitch_roll)) > MAX_ANGLE_DEG:
+        if max(map(abs, face.yaw_pitch_roll)) > most_deg:
             dataset.beyond_range += 1
         else:
             dataset.faces.append(face)
@@ -65,13 +76,16 @@ def load_dataset(name: str, root: Path) -> Dataset:
     return dataset
 
 
-def _check(face: Face) -> None:
+def _check(face: Face, size: tuple[int, int] | Exception) -> None:
     if not all(map(math.isfinite, (*face.yaw_pitch_roll, *(face.eyes or ())))):
         raise ValueError("its label is not finite")
     if face.eyes and face.eyes[2] <= 0:
         raise ValueError(f"eye_span is {face.eyes[2]}; it must be positive")
-    height, width = read_image(face.image, channels=1).shape
-    check_box(face.box, width, height)
+    if face.eye_span_m is not None and not 0 < face.eye_span_m < 1:
+        raise ValueError(f"eye_span_m is {face.eye_span_m}; it must be in metres")
+    if isinstance(size, Exception):
+        raise size
+    check_box(face.box, *size)
 
 
 def held_out_people(faces: list[Face], share: float) -> set[str]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from tokenhpe_ros.files import written_atomically
 from tokenhpe_ros.geometry.boxes import Box
 
 BOX = ("x0", "y0", "x1", "y1")
@@ -72,3 +74,23 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
             if not missing:
                 return separator, number, names
     raise ValueError(f"{path} lacks the columns {', '.join(missing)}")
+
+
+def write_rows(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """Paths are written from the CSV's folder, as `Row.file` reads them."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, Path):
+            return _as_text(os.path.relpath(value.parent.resolve() / value.name, folder))
+        return round(value, 4) if isinstance(value, float) else value
+
+    folder = path.parent.resolve()
+    with written_atomically(path) as partial, partial.open("w", encoding="utf-8", newline="") as f:
+        writer = csv.DictWriter(f, list(rows[0]))
+        writer.writeheader()
+        writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
+
+
+def _as_text(relative_path: str) -> str:
+    """A spreadsheet would run a name such as `=1+1.jpg` as a formula."""
+    return relative_path if re.match(r"[\w.]", relative_path) else f"./{relative_path}"

@@ -11,7 +11,7 @@ from training.data.rows import BOX, Row, read_rows
 ANGLES = ("yaw", "pitch", "roll")
 REQUIRED = ("image", *BOX, *ANGLES)
 EYES = ("eyes_x", "eyes_y", "eye_span")
-COLUMNS = (*REQUIRED, "person", *EYES)
+COLUMNS = (*REQUIRED, "person", *EYES, "eye_span_m")
 
 
 def table_entries(root: Path) -> Entries:
@@ -25,5 +25,6 @@ def _face(row: Row) -> Face:
     eyes = None
     if any(map(row.text, EYES)):
         eyes = row.number("eyes_x"), row.number("eyes_y"), row.number("eye_span")
+    eye_span_m = row.number("eye_span_m") if row.text("eye_span_m") else None
     person = (row.text("person") or row.text("image").replace("\\", "/")).lower()
-    return Face(row.file("image"), person, box, (yaw, pitch, roll), eyes)
+    return Face(row.file("image"), person, box, (yaw, pitch, roll), eyes, eye_span_m)

@@ -5,22 +5,18 @@ from __future__ import annotations
 import logging
 import zlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import cv2
 import numpy as np
 from numpy.random import Generator
-from torch import Tensor, get_num_threads
-from tqdm import tqdm
+from torch import Tensor
 
-from tokenhpe_ros.geometry.boxes import Box, scaled
-from tokenhpe_ros.heads.detector import HeadDetector
 from training.config import DetectorConfig
 from training.data.scenes import Picture, load_pictures
 from training.detector.canvas import Sample
-from training.detector.crops import Crop, scene_pixels
+from training.detector.crops import Crop
 from training.detector.cutouts import load_cutouts
+from training.detector.mistakes import mistakes
 from training.fit.task import Steps, stacked
 
 log = logging.getLogger(__name__)
@@ -30,7 +26,6 @@ T = TypeVar("T")
 _THUMBNAILS = 0.05  # of the crops
 _DECOYS = 0.25  # of the pasted photographs
 _MINED_SCORE = 0.3
-_MINED_SCALES = 0.55, 1.0, 1.5
 
 
 class Batch(NamedTuple):
@@ -45,20 +40,6 @@ class Batch(NamedTuple):
 
 def _any_of(items: Sequence[T], rng: Generator) -> T:
     return items[int(rng.integers(len(items)))]
-
-
-def mistakes(checkpoint: Path, empty: list[Picture]) -> list[tuple[Picture, Box]]:
-    """Whatever a detector takes, even faintly, for a head in pictures of nobody."""
-    detector = HeadDetector(checkpoint, threads=get_num_threads())
-    detector.least_score, found = _MINED_SCORE, []
-    for picture in tqdm(empty, "Mining", disable=None, delay=1):
-        for scale in _MINED_SCALES:
-            image = cv2.resize(scene_pixels(picture.image), None, fx=scale, fy=scale)
-            found += [
-                (picture, scaled(h.box, 1 / scale, 1 / scale)) for h in detector.detect(image)
-            ]
-    log.info("%s sees %d heads in %d pictures of nobody", checkpoint, len(found), len(empty))
-    return found
 
 
 class Batches(Steps):
@@ -79,7 +60,7 @@ class Batches(Steps):
         if config.augment.mined:
             if config.init is None:
                 raise ValueError("augment.mined needs an `init`, whose mistakes are mined")
-            self._mistakes = mistakes(config.init, self._empty)
+            self._mistakes = mistakes(config.init, self._empty, _MINED_SCORE)
         super().__init__(config, len(self._peopled) + len(self._empty), rank, processes, views=1)
 
     def __getitem__(self, step: int) -> Batch:

@@ -50,7 +50,7 @@ def _freeze(model: Network, names: tuple[str, ...]) -> None:
 
 
 @contextmanager
-def _process_group(device_name: str) -> Iterator[tuple[torch.device, int, int]]:
+def process_group(device_name: str) -> Iterator[tuple[torch.device, int, int]]:
     """This process's device and rank, and the number of processes."""
     if device_name == "cuda" and not torch.cuda.is_available():
         raise ValueError("--device is cuda, but torch sees no CUDA GPU")
@@ -69,7 +69,7 @@ def _process_group(device_name: str) -> Iterator[tuple[torch.device, int, int]]:
         distributed.destroy_process_group()
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
+def has_fast_bfloat16(device: torch.device) -> bool:
     """Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -78,7 +78,7 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
 
 def train(config: PoseConfig | DetectorConfig, folder: Path, machine: Machine) -> dict[str, Any]:
     """Trains, or resumes the run in `folder`. Returns a summary."""
-    with _process_group(machine.device) as (device, rank, processes):
+    with process_group(machine.device) as (device, rank, processes):
         task: Task = (
             PoseTask(config, rank, processes)
             if isinstance(config, PoseConfig)
@@ -101,7 +101,7 @@ def _run_steps(
     """Returns the share of the steps' time that went on waiting for data."""
     config, batches, objective = task.config, task.steps, task.objective(model)
     device = next(model.parameters()).device
-    bfloat16 = config.mixed_precision and _has_fast_bfloat16(device)
+    bfloat16 = config.mixed_precision and has_fast_bfloat16(device)
     forward: Any = DistributedDataParallel(model) if distributed.is_initialized() else model
     if machine.compile:
         torch.compiler.reset()  # or a sweep would exhaust the number of recompilations
@@ -120,9 +120,9 @@ def _run_steps(
         received_at, step = time.monotonic(), run.step
         torch.manual_seed(hash((config.seed, step, rank)))  # for dropout
         batch = batch._make(tensor.to(device, non_blocking=True) for tensor in batch)
-        images = model.normalise(batch.crop)
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
-            output = forward(images)
+            batch = task.extended(batch)
+            output = forward(model.normalise(batch.crop))
         terms = objective(output, batch)
         model.zero_grad()
         terms["total"].backward()

@@ -153,8 +153,8 @@ def _build(spec: Spec) -> object:
 
 def _check_same(saved: Config, given: Config, path: Path) -> None:
     # The data may have moved with the run, to another machine.
-    roots = {"root", "reposed_root", "faces_root", "portraits_root", "renders_root"}
-    movable: Any = {"data": roots, "init": True, "teacher": True}
+    roots = {name: True for name in type(given.data).model_fields if name.endswith("root")}
+    movable: Any = {"data": roots | {"more": {"__all__": {"root"}}}, "init": True, "teacher": True}
     before, now = saved.model_dump(exclude=movable), given.model_dump(exclude=movable)
     if changed := [name for name in now if now[name] != before.get(name)]:
         raise ValueError(

@@ -44,6 +44,11 @@ ABLATIONS = {
         _tokens("11 tokens, unguided", 11, 1.0, 4.87),
         _tokens("11 tokens, guided", 11, None, 4.66),
     ],
+    "tokens": [
+        _tokens("one plain token", 0, 1.0, 5.08),
+        _tokens("9 tokens, guided", 9, None, 4.85),
+        _tokens("11 tokens, guided", 11, None, 4.66),
+    ],
     "VI": [
         _extractor("raw patches", None, 5.38, patch_size=16),
         # A stem to a quarter of the resolution, so that a token again covers 16 pixels.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from tokenhpe_ros.geometry.regions import REGIONS, region_of
-from tokenhpe_ros.geometry.rotations import degrees_from_benchmark
+from tokenhpe_ros.geometry.regions import region_names, region_of
 from tokenhpe_ros.model import TokenHPE, load_checkpoint
+from tokenhpe_ros.spec import Architecture
 from training.augment.degrade import occlude
 from training.augment.samples import face_sample
 from training.data import Face
@@ -88,9 +88,9 @@ def _overall_cam(model: TokenHPE, examples: list[Example]) -> Figure:
     return figure
 
 
-def _token_similarity(tokens: np.ndarray) -> Figure:
+def _token_similarity(tokens: np.ndarray, names: list[str]) -> Figure:
     figure, [[panel]] = _panels("Fig. 9: cosine similarity of the orientation tokens", 1, 1, 5.5)
-    figure.colorbar(_similarity(panel, tokens, list(REGIONS[len(tokens)])))
+    figure.colorbar(_similarity(panel, tokens, names))
     return figure
 
 
@@ -115,16 +115,16 @@ def _block_cams(examples: list[Example]) -> Figure:
     return figure
 
 
-def _token_attention(example: Example) -> Figure:
+def _token_attention(example: Example, architecture: Architecture) -> Figure:
     attention, grid = example.inside.attention, len(example.inside.features)
     blocks, k = _evenly(len(attention)), attention.shape[1]
-    yaw, pitch, _ = degrees_from_benchmark(example.inside.rotation)
+    names, own = region_names(architecture), region_of(example.inside.rotation, architecture)
     figure, axes = _panels("Fig. 12: each orientation token's attention", len(blocks), k, 1.3)
     for block, row in zip(blocks, axes, strict=True):
         row[0].set_ylabel(f"block {block + 1}")
-        for token, (name, panel) in enumerate(zip(REGIONS[k], row, strict=True)):
+        for token, (name, panel) in enumerate(zip(names, row, strict=True)):
             _show(panel, example.crop, attention[block, token, k:].reshape(grid, grid))
-            weight = "bold" if token == region_of(yaw, pitch, k) else "normal"
+            weight = "bold" if token == own else "normal"
             axes[0, token].set_title(name, fontsize="small", fontweight=weight)
     return figure
 
@@ -143,12 +143,13 @@ def draw_figures(checkpoint: Path, faces: list[Face], out: Path) -> list[Path]:
     model = load_checkpoint(checkpoint)
     groups = [_examples_near(model, faces, yaw_deg) for yaw_deg in _YAWS_DEG]
     examples = [group[0] for group in groups]
+    tokens, architecture = model.orientation_tokens[0].detach().numpy(), model.spec.architecture
     figures = {
         "fig04_neighbouring_poses": _neighbours(groups),
         "fig08_grad_cam": _overall_cam(model, examples),
-        "fig09_token_similarity": _token_similarity(model.orientation_tokens[0].detach().numpy()),
+        "fig09_token_similarity": _token_similarity(tokens, region_names(architecture)),
         "fig11_grad_cam_by_block": _block_cams(examples),
-        "fig12_token_attention": _token_attention(examples[2]),
+        "fig12_token_attention": _token_attention(examples[2], architecture),
     }
     if (history := checkpoint.with_name(TOKENS_FILE)).is_file():
         figures["fig10_token_similarity_by_epoch"] = _token_growth(np.load(history))

@@ -11,13 +11,21 @@ from typing import Any
 from torch import distributed, get_num_threads
 
 from tokenhpe_ros import HeadPoseEstimator
-from training.config import make_config, merged
+from training.config import Config, make_config, merged, read_settings
 from training.data import Dataset
 from training.fit.loop import Machine, train
 from training.paper.ablations import ABLATIONS
 from training.pose.evaluate import evaluate
 
 log = logging.getLogger(__name__)
+
+
+def _folder(config: Config, out: Path) -> Path:
+    """Found by its settings, so that rows which the tables share are trained once."""
+    for stored in sorted(out.glob("*/config.yaml")):
+        if make_config(read_settings(stored)) == config:
+            return stored.parent
+    return out / hashlib.sha256(config.model_dump_json().encode()).hexdigest()[:12]
 
 
 def sweep(
@@ -40,8 +48,7 @@ def sweep(
             reports = []
             for seed in range(first_seed, first_seed + seeds):
                 config = make_config(merged(settings, row.changes | {"seed": seed}))
-                # Named by its settings, so that rows which the tables share are trained once.
-                folder = out / hashlib.sha256(config.model_dump_json().encode()).hexdigest()[:12]
+                folder = _folder(config, out)
                 log.info("Table %s, %s, seed %d: %s", table, row.name, seed, folder)
                 checkpoint = train(config, folder, machine)["checkpoint"]
                 estimator = HeadPoseEstimator(  # its thread count would stay for the next run

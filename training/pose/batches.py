@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +13,9 @@ from torch import Tensor
 from training.augment.samples import Sample, background_sample, face_sample
 from training.config import PoseConfig
 from training.data import Face, held_out_people, load_dataset
+from training.data.face import ImageStore
 from training.fit.task import Steps, stacked
+from training.pose.negatives import Negatives
 
 _POSE_BIN_DEG = 15
 _RAREST_BIN = 60  # faces; rarer poses count as this many, so that a few are not drawn endlessly
@@ -26,6 +31,7 @@ class Batch(NamedTuple):
     has_geometry: Tensor
     is_face: Tensor
     is_mirrored: Tensor
+    eye_span_m: Tensor
 
     @classmethod
     def of(cls, samples: list[Sample]) -> Batch:
@@ -49,22 +55,27 @@ class Batches(Steps):
     def __init__(self, config: PoseConfig, rank: int = 0, processes: int = 1) -> None:
         self._views = 2 if config.agreement_weight else 1
         self._config, self._spec = config, config.spec
-        data = config.data
-        faces = load_dataset(data.dataset, data.root).faces
+        data, self._read = config.data, ImageStore().read
+        faces = self._load(data.dataset, data.root, data.eye_span_m)
         held_out = held_out_people(faces, data.validation_share)
         self.validation_faces = [face for face in faces if face.person in held_out]
-        self.faces = [face for face in faces if face.person not in held_out]
-        self._weights = pose_weights(self.faces, data.balance, data.person_cap)
-        if data.reposed_root:
-            reposed = load_dataset("csv", data.reposed_root).faces
-            reposed = [face for face in reposed if face.person not in held_out]
-            self.faces += reposed
-            self._weights = np.append(
-                (1 - data.reposed_share) * self._weights,
-                data.reposed_share * pose_weights(reposed, data.balance, data.person_cap),
-            )
+        tables = [(faces, 1 - sum(table.share for table in data.more.values()))]
+        tables += [(self._load("csv", t.root, t.eye_span_m), t.share) for t in data.more.values()]
+        tables = [([f for f in faces if f.person not in held_out], s) for faces, s in tables]
+        self.faces = [face for faces, _ in tables for face in faces]
+        self._weights = np.concatenate(
+            [share * pose_weights(faces, data.balance, data.person_cap) for faces, share in tables]
+        )
+        per_picture = Counter(face.image for face in tables[0][0])
+        alone = [face for face in tables[0][0] if per_picture[face.image] == 1]
+        self._negatives = Negatives(data, alone, self._read, config.crop.channels)
         super().__init__(config, len(self.faces), rank, processes, self._views)
         self._order: tuple[int, np.ndarray] = -1, np.empty(0)
+
+    def _load(self, dataset: str, root: Path, eye_span_m: float | None) -> list[Face]:
+        all_round, channels = self._spec.architecture.all_round, self._spec.crop.channels
+        faces = load_dataset(dataset, root, all_round, self._read, channels).faces
+        return [f if f.eye_span_m else replace(f, eye_span_m=eye_span_m) for f in faces]
 
     def __getitem__(self, step: int) -> Batch:
         config = self._config
@@ -74,9 +85,10 @@ class Batches(Steps):
         for slot in self.slots:
             face, rng = self.faces[indices[slot]], np.random.default_rng([config.seed, step, slot])
             if config.architecture.face_outputs and rng.random() < config.augment.backgrounds:
-                samples.append(background_sample(face, config.crop, config.augment, rng))
+                image, box = self._negatives.draw(rng)
+                samples.append(background_sample(image, box, config.crop, config.augment, rng))
             else:
-                samples.append(face_sample(face, self._spec, config.augment, rng))
+                samples.append(face_sample(face, self._spec, config.augment, rng, self._read))
         return Batch.of(samples)
 
     def _epoch_order(self, epoch: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from tokenhpe_ros import HeadPose, HeadPoseEstimator
 from tokenhpe_ros.geometry import rotations
 from training.data import Dataset, Face, read_image
 
-YAW_RANGES_DEG = ((0, 30), (30, 60), (60, 99))
+YAW_RANGES_DEG = ((0, 30), (30, 60), (60, 99), (99, 180))
 PITCH_RANGES_DEG = ((0, 15), (15, 30), (30, 99))
 VECTORS = ("left", "down", "front")  # the matrix's columns, as the paper's tables name them
 

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M
 from tokenhpe_ros.model import Output
 from training.config import PoseConfig
 from training.pose.batches import Batch
 
 # Small beside the rotation's loss, which is about 0.1 rad.
-_FACE_WEIGHTS = {"geometry": 1.0, "covariance": 0.01, "confidence": 0.1}
+_FACE_WEIGHTS = {"geometry": 1.0, "covariance": 0.01, "confidence": 0.1, "size": 0.2}
 _TEACHER_WEIGHTS = {"taught_rotation": 2.0, "taught_tokens": 0.5}
 _STUDENT_DEGREES_OF_FREEDOM = 5  # pose errors have heavy tails
 
@@ -45,7 +46,7 @@ def disagreement(predicted: Tensor, batch: Batch) -> Tensor:
 def losses(output: Output, batch: Batch, config: PoseConfig) -> dict[str, Tensor]:
     """Each term that the labels give, by name."""
     angle, error = rotation_error(output.rotation, batch.rotation)
-    own_token = output.region_rotations[torch.arange(len(angle)), batch.region]
+    own_token = output.region_rotations[torch.arange(len(angle), device=angle.device), batch.region]
     terms = {
         "prediction": mean_where(angle, batch.is_face),
         "orientation": mean_where(rotation_error(own_token, batch.rotation)[0], batch.is_face),
@@ -57,7 +58,7 @@ def losses(output: Output, batch: Batch, config: PoseConfig) -> dict[str, Tensor
         miss = (output.geometry - batch.geometry).abs().mean(1)
         # Detached, so that a wide covariance never excuses a poor rotation.
         error = error.detach()
-        distance = (error * torch.linalg.solve(output.covariance, error)).sum(1)
+        distance = (error * torch.linalg.solve_ex(output.covariance, error).result).sum(1)
         nu = _STUDENT_DEGREES_OF_FREEDOM
         surprise = (output.covariance.logdet() + (nu + 3) * torch.log1p(distance / nu)) / 2
         terms["geometry"] = mean_where(miss, batch.has_geometry)
@@ -65,6 +66,9 @@ def losses(output: Output, batch: Batch, config: PoseConfig) -> dict[str, Tensor
         terms["confidence"] = functional.binary_cross_entropy_with_logits(
             output.face_logit, batch.is_face.float()
         )
+    if output.eye_span_m is not None:
+        size_miss = (output.eye_span_m - batch.eye_span_m).abs() / EYE_SPAN_M
+        terms["size"] = mean_where(size_miss, batch.eye_span_m > 0)
     return terms
 
 

@@ -12,6 +12,7 @@ from tokenhpe_ros.model import Output, TokenHPE
 from training.config import PoseConfig
 from training.fit.task import Objective, Task
 from training.pose.batches import Batch, Batches
+from training.pose.copies import Copier
 from training.pose.loss import losses, rotation_error, weighted_sum
 from training.pose.teacher import Teacher
 from training.pose.transfer import start_from
@@ -32,12 +33,17 @@ class PoseTask(Task):
 
     def __init__(self, config: PoseConfig, rank: int, processes: int) -> None:
         self.config, self.steps = config, Batches(config, rank, processes)
+        self._copier: Copier | None = None
 
     def model(self, initialised: bool) -> TokenHPE:
         return initial_model(self.config) if initialised else TokenHPE(self.config.spec)
 
     def objective(self, model: TokenHPE) -> Objective:
-        teacher = Teacher(self.config.teacher, model) if self.config.teacher else None
+        config, teacher = self.config, None
+        if config.teacher and config.teacher_copies:
+            self._copier = Copier(config.teacher, model, config.teacher_copies)
+        elif config.teacher:
+            teacher = Teacher(config.teacher, model)
 
         def objective(output: Output, batch: Batch) -> dict[str, Tensor]:
             terms = losses(output, batch, self.config)
@@ -46,6 +52,9 @@ class PoseTask(Task):
             return terms | {"total": weighted_sum(terms, self.config)}
 
         return objective
+
+    def extended(self, batch: Batch) -> Batch:
+        return self._copier.extended(batch) if self._copier else batch
 
     @cached_property
     def _validation(self) -> list[Batch]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from tokenhpe_ros.geometry.regions import REGIONS
+from tokenhpe_ros.geometry.regions import region_names
 from tokenhpe_ros.model import TokenHPE, load_checkpoint
 from tokenhpe_ros.model.thinning import thin
 
@@ -22,17 +22,19 @@ def start_from(model: TokenHPE, checkpoint: Path) -> None:
     if inner_share < source.spec.architecture.backbone_inner_share:
         thin(source, inner_share)
     own, given = model.state_dict(), source.state_dict()
-    if (source.spec.architecture.regions, model.spec.architecture.regions) == (11, 9):
-        given |= _without_the_half_turns(given)
+    old, new = region_names(source.spec.architecture), region_names(model.spec.architecture)
+    if (len(old), len(new)) == (11, 9) and set(new) < set(old):
+        given |= _without_the_half_turns(given, old, new)
     fitting = {k: given[k] for k in own if k in given and given[k].shape == own[k].shape}
     model.load_state_dict(fitting, strict=False)
     if fresh := sorted(own.keys() - fitting.keys()):
         log.warning("%s has nothing that fits these, which start afresh: %s", checkpoint, fresh)
 
 
-def _without_the_half_turns(eleven: dict[str, Tensor]) -> dict[str, Tensor]:
+def _without_the_half_turns(
+    eleven: dict[str, Tensor], old: list[str], new: list[str]
+) -> dict[str, Tensor]:
     """Nine tokens and their head. The front token takes over from its two neighbours."""
-    old, new = list(REGIONS[11]), list(REGIONS[9])
     heirs = torch.tensor([new.index(name if name in new else "front") for name in old])
     by_token = eleven["rotation_head.0.weight"].unflatten(1, (11, 9))
     hidden = torch.zeros(len(by_token), 9, 9).index_add(1, heirs, by_token).flatten(1)

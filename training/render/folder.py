@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from tqdm import tqdm
 
 from tokenhpe_ros.files import written_atomically
-from training.augment.backgrounds import random_patch
+from training.augment.backgrounds import patch_of, random_patch
 from training.data import read_image
+from training.data.rows import write_rows
+from training.data.scenes import load_pictures
 from training.render.painter import Light, Painter
 from training.render.parts import Parts
 from training.render.person import random_person
@@ -24,12 +27,20 @@ from training.render.view import labels, random_view
 VIEWS = 3  # of each person; dressing one costs as much as drawing them
 MAX_COUNT, SIZES_PX = 10_000_000, (32, 1024)
 _SHEET_SIDE = 10  # pictures
+_PATTERNS = 0.25  # of the backgrounds, where there are scenes
+
+Rows = list[dict[str, Any]]
 
 
-def _photographed(rgba: np.ndarray, rng: Generator) -> np.ndarray:
-    """BGR: before a background, through an imperfect lens."""
+def _background(scenes: list[Path], size_px: int, rng: Generator) -> np.ndarray:
+    if not scenes or rng.random() < _PATTERNS:
+        return random_patch(rng, size_px, size_px, 3)
+    return patch_of(read_image(scenes[rng.integers(len(scenes))]), rng, size_px, size_px)
+
+
+def _photographed(rgba: np.ndarray, background: np.ndarray, rng: Generator) -> np.ndarray:
+    """BGR: before the background, through an imperfect lens."""
     size_px = len(rgba)
-    background = random_patch(rng, size_px, size_px, 3)
     background = cv2.GaussianBlur(background, (0, 0), 0.3 + size_px / 50 * rng.random() ** 2)
     behind = 1 - rgba[..., 3:] / np.float32(255)
     picture = rgba[..., 2::-1] + behind * background * np.float32(rng.uniform(0.4, 1.3))
@@ -40,27 +51,50 @@ def _photographed(rgba: np.ndarray, rng: Generator) -> np.ndarray:
     return (picture + noise).clip(0, 255).astype(np.uint8)
 
 
-def _views_of(
-    number: int, seed: int, size_px: int, parts: Parts, painter: Painter, out: Path
-) -> Iterator[dict[str, Any]]:
-    rng = np.random.default_rng([seed, number])
-    person = random_person(parts, rng)
-    painter.load(person.meshes)
-    for index in range(VIEWS):
-        view, stem = random_view(person, rng), f"{number // 1000:04}/{number:07}_{index}"
-        row = labels(person, view, size_px)
-        rgba = painter.paint(view, Light.random(view.up, rng), row["eyes_z_m"])
-        files = {"image": f"{stem}.jpg", "matte": f"{stem}.png"}
-        for name, pixels in zip(
-            files.values(), (_photographed(rgba, rng), rgba[..., 3]), strict=True
-        ):
-            (out / name).parent.mkdir(exist_ok=True)
-            (out / name).write_bytes(cv2.imencode(Path(name).suffix, pixels)[1].tobytes())
-        rounded = {name: round(float(value), 4) for name, value in row.items()}
-        yield {**files, "person": f"render-{seed}-{number}", **rounded}
+@dataclass(frozen=True)
+class _Job:
+    parts_folder: Path
+    out: Path
+    seed: int
+    size_px: int
+    scenes: list[Path]
+
+    def people(self, numbers: Iterable[int]) -> Iterator[Rows]:
+        parts = Parts(self.parts_folder)
+        with Painter(self.size_px) as painter:
+            for number in numbers:
+                yield list(self._views_of(number, parts, painter))
+
+    def _views_of(self, number: int, parts: Parts, painter: Painter) -> Iterator[dict[str, Any]]:
+        rng = np.random.default_rng([self.seed, number])
+        person = random_person(parts, rng)
+        painter.load(person.meshes)
+        for index in range(VIEWS):
+            view, stem = random_view(person, rng), f"{number // 1000:04}/{number:07}_{index}"
+            row = labels(person, view, self.size_px)
+            rgba = painter.paint(view, Light.random(view.up, rng), row["eyes_z_m"])
+            photograph = _photographed(rgba, _background(self.scenes, self.size_px, rng), rng)
+            files = {"image": f"{stem}.jpg", "matte": f"{stem}.png"}
+            for name, pixels in zip(files.values(), (photograph, rgba[..., 3]), strict=True):
+                (self.out / name).parent.mkdir(exist_ok=True)
+                (self.out / name).write_bytes(cv2.imencode(Path(name).suffix, pixels)[1].tobytes())
+            rounded = {name: round(float(value), 4) for name, value in row.items()}
+            yield {**files, "person": f"render-{self.seed}-{number}", **rounded}
 
 
-def _finished(journal: Path, settings: dict[str, int]) -> list[list[dict[str, Any]]]:
+class _Shared(IterableDataset[Rows]):
+    """Loader processes take the people in turn, so that they come back in order."""
+
+    def __init__(self, job: _Job, numbers: range) -> None:
+        self._job, self._numbers = job, numbers
+
+    def __iter__(self) -> Iterator[Rows]:
+        worker = get_worker_info()
+        turns = slice(worker.id, None, worker.num_workers) if worker else slice(None)
+        return self._job.people(self._numbers[turns])
+
+
+def _finished(journal: Path, settings: dict[str, int]) -> list[Rows]:
     """The journal has the settings, and then a line for each person whose files are whole."""
     folder = journal.parent
     if not journal.is_file():
@@ -77,32 +111,39 @@ def _finished(journal: Path, settings: dict[str, int]) -> list[list[dict[str, An
     return people
 
 
-def render(parts_folder: Path, out: Path, count: int, seed: int, size_px: int) -> int:
+def render(
+    parts_folder: Path,
+    out: Path,
+    count: int,
+    seed: int,
+    size_px: int,
+    scenes_root: Path | None = None,
+    workers: int = 0,
+) -> int:
     """Until `out` holds at least `count` pictures. Returns how many it holds."""
     if not (1 <= count <= MAX_COUNT and SIZES_PX[0] <= size_px <= SIZES_PX[1] and seed >= 0):
         raise ValueError(
             f"--count is {count}, --size {size_px} and --seed {seed}; they must be 1 to "
             f"{MAX_COUNT:,}, {SIZES_PX[0]} to {SIZES_PX[1]}, and 0 or more"
         )
-    parts, journal = Parts(parts_folder), out / "progress.jsonl"
-    with Painter(size_px) as painter:
-        people = _finished(journal, {"seed": seed, "size_px": size_px})
-        wanted = -(-count // VIEWS)
-        numbers = range(len(people), wanted)
-        with journal.open("a") as file:
-            for number in tqdm(numbers, "People", wanted, initial=len(people), disable=None):
-                people.append(list(_views_of(number, seed, size_px, parts, painter, out)))
-                print(json.dumps(people[-1]), file=file, flush=True)
+    scenes = [picture.image for picture in load_pictures(scenes_root)] if scenes_root else []
+    Parts(parts_folder)  # a bad folder is named before anything is written
+    settings = {"seed": seed, "size_px": size_px} | ({"scenes": len(scenes)} if scenes else {})
+    journal, wanted = out / "progress.jsonl", -(-count // VIEWS)
+    people = _finished(journal, settings)
+    left = _Shared(_Job(parts_folder, out, seed, size_px, scenes), range(len(people), wanted))
+    loader = DataLoader(left, batch_size=None, num_workers=workers)
+    with journal.open("a") as file:
+        for views in tqdm(loader, "People", wanted, initial=len(people), disable=None):
+            people.append(views)
+            print(json.dumps(views), file=file, flush=True)
     rows = [row for views in people for row in views]
-    with written_atomically(out / "labels.csv") as partial, partial.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+    write_rows(out / "labels.csv", rows)
     _contact_sheet([views[0] for views in people[: _SHEET_SIDE**2]], out, size_px)
     return len(rows)
 
 
-def _contact_sheet(rows: list[dict[str, Any]], out: Path, size_px: int) -> None:
+def _contact_sheet(rows: Rows, out: Path, size_px: int) -> None:
     """The head's box in green, the face's in blue, and the point between the eyes in red."""
     sheet = np.zeros((-(-len(rows) // _SHEET_SIDE), _SHEET_SIDE, size_px, size_px, 3), np.uint8)
     for picture, row in zip(sheet.reshape(-1, size_px, size_px, 3), rows, strict=False):

@@ -16,7 +16,7 @@ from training.render.person import Person
 
 # In the frame of the benchmarks' labels MakeHuman's rest pose is nose-down, so it is tipped up.
 _REST_IN_FACE = Rotation.from_euler("y", -3.1, degrees=True).as_matrix()
-_MOST_TURN_DEG = 65, 35, 25  # of the head on the shoulders: yaw, nod and tilt
+_MOST_TURN_DEG = 65, 55, 25  # of the head on the shoulders: yaw, nod and tilt
 
 
 class View(NamedTuple):
@@ -52,22 +52,26 @@ def random_view(person: Person, rng: Generator) -> View:
 
 def _any_view(person: Person, rng: Generator) -> View:
     yaw_deg = rng.uniform(-180, 180) if rng.random() < 0.7 else rng.normal(0, 45)
-    nod_deg = rng.uniform(-70, 70) if rng.random() < 0.2 else rng.normal(0, 16)
+    nod_deg = rng.uniform(-85, 85) if rng.random() < 0.25 else rng.normal(0, 16)
     head_in_room = _zyx(np.array([yaw_deg, nod_deg, rng.normal(0, 10)]))
     elevation_deg = rng.uniform(-45, 60) if rng.random() < 0.25 else rng.normal(3, 12)
     room = Rotation.from_euler("xz", [elevation_deg, rng.normal(0, 4)], degrees=True).as_matrix()
     room = room @ rotations.FRONTAL_FACE_IN_OPTICAL
     face = room @ head_in_room
     neck_deg = np.add(rng.normal(0, (25, 8, 7)), (0, 0.6 * nod_deg, 0))
-    head = face @ _REST_IN_FACE
-    shoulders = head @ _zyx(neck_deg.clip(np.negative(_MOST_TURN_DEG), _MOST_TURN_DEG)).T
+    neck = _zyx(neck_deg.clip(np.negative(_MOST_TURN_DEG), _MOST_TURN_DEG))
+    return view_at(person, face, neck, room[:, 2], 0.45 * 10 ** rng.random(), rng.uniform(4.6, 5.6))
 
-    range_m = 0.45 * 10 ** rng.random()
+
+def view_at(
+    person: Person, face: np.ndarray, neck: np.ndarray, up: np.ndarray, range_m: float, spans: float
+) -> View:
+    """`neck` is the head's rotation on the shoulders. The picture is `spans` eye spans wide."""
+    head = face @ _REST_IN_FACE
     face_middle_m = person.eyes_m + person.eye_span_m * np.array([-0.2, 0, -0.5])
     pivot_m = head @ (person.pivot_m - face_middle_m) + (0, 0, range_m)
-    placed = [np.column_stack([r, pivot_m - r @ person.pivot_m]) for r in (head, shoulders)]
-    focal = range_m / (person.eye_span_m * rng.uniform(4.6, 5.6))
-    view = View(face, placed[0], placed[1], room[:, 2], focal, np.zeros(2))
+    placed = [np.column_stack([r, pivot_m - r @ person.pivot_m]) for r in (head, head @ neck.T)]
+    view = View(face, placed[0], placed[1], up, range_m / (person.eye_span_m * spans), np.zeros(2))
     skull_m = person.eyes_m - (0.7 * person.eye_span_m, 0, 0)
     return view._replace(centre=(0.5, 0.45) - view.project(skull_m)[:2])
 
