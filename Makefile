@@ -12,7 +12,7 @@ STUDENTS := 11 9 fast
 .PHONY: demo test lint weights pose-weights detector-weights
 
 demo: $(VENV)/.demo
-	$(PY) -m tokenhpe_ros.ros.demo --source "$$SOURCE" --detector "$$DETECTOR"
+	$(PY) -m tools.demo --source "$$SOURCE" --detector "$$DETECTOR"
 
 test: $(VENV)/.dev
 	$(PY) -m pytest $(ARGS)
@@ -21,6 +21,7 @@ lint: $(VENV)/.dev
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 $(VENV)/.%: setup.py tools/make_venv.sh tools/ros_wheels.py
 	tools/make_venv.sh $(VENV) $*

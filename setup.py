@@ -14,12 +14,14 @@ CPU = [
     "tqdm",
     "matplotlib>=3.5",
     "rosbags>=0.11",
+    "pillow-heif",
+    "pyyaml",
 ]
 DEMO = [*CPU, "scikit-image"]
 TORCH = ["torch>=2.2", "timm>=1.0.9", "safetensors"]
 EXPORT = [*TORCH, "torch>=2.9", "onnx", "onnxscript"]
-TRAINING = [*DEMO, *EXPORT, "pydantic>=2", "pyyaml", "tensorboard", "moderngl"]
-NODE_TESTS = [*DEMO, "pytest", "hypothesis", "pyyaml", "wheel"]
+TRAINING = [*DEMO, *EXPORT, "pydantic>=2", "tensorboard", "moderngl"]
+NODE_TESTS = [*DEMO, "pytest", "hypothesis", "wheel"]
 
 setup(
     name=NAME,
@@ -41,7 +43,15 @@ setup(
         "export": EXPORT,
         "training": TRAINING,
         "test": NODE_TESTS,
-        "dev": [*TRAINING, *NODE_TESTS, "ruff==0.17.8", "mypy==2.5.0", "colcon-core", "colcon-ros"],
+        "dev": [
+            *TRAINING,
+            *NODE_TESTS,
+            "ruff==0.17.8",
+            "mypy==2.5.0",
+            "import-linter",
+            "colcon-core",
+            "colcon-ros",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -18,9 +18,8 @@ from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.geometry.boxes import Detection, centre_and_size
 from tokenhpe_ros.geometry.face_shape import face_within
 from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.shot import Shot
 from tokenhpe_ros.offline.scene import CAMERA, Placement, compose, crowd
-from tokenhpe_ros.pipeline import Pipeline
-from tokenhpe_ros.settings import Settings
 from training.data import load_dataset, read_image
 from training.data.scenes import load_pictures
 from training.detector.evaluate import score
@@ -78,12 +77,13 @@ def newcomer(finder: Finder, _: Path) -> dict[str, Row]:
         )
         counts = []
         for arrival in range(10, 18):
-            pipeline = Pipeline(finder.estimator, Settings())
-            pipeline.lookout.detector = finder.detector
+            lookout = finder.lookout()
             for number in range(arrival + 30):
                 frame = before if number < arrival else after
-                heads = pipeline.process(number / 30, frame, CAMERA, arrived_s=time.monotonic())
-                pipeline.lookout.use_spare_time()
+                camera = CAMERA.resized(width, height)
+                seen = lookout.observe(Shot(number / 30, frame, camera, arrived_s=time.monotonic()))
+                lookout.use_spare_time()
+                heads = seen.heads if seen else ()
                 if any(centre_and_size(head.estimate.box)[0] > width / 2 for head in heads):
                     break
             counts.append(number - arrival + 1)

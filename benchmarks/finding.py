@@ -9,9 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tokenhpe_ros import HeadDetector, HeadPose, HeadPoseEstimator
+from tokenhpe_ros import Camera, HeadDetector, HeadPose, HeadPoseEstimator
+from tokenhpe_ros.heads.lookout import Lookout, Models
 from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.pipeline import Pipeline
+from tokenhpe_ros.inputs.shot import Shot
+from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.settings import Settings
 from training.data import Face, read_image
 from training.data.rows import read_rows
@@ -26,9 +28,14 @@ class Finder:
         self.estimator, self.detector = estimator, detector
 
     def poses(self, image: np.ndarray) -> list[HeadPose]:
-        pipeline = Pipeline(self.estimator, Settings())
-        pipeline.lookout.detector = self.detector
-        return [head.estimate for head in pipeline.process(0.0, Frame.from_array(image))]
+        frame = Frame.from_array(image)
+        camera = Camera.assumed(Settings.field_of_view_deg, frame.width, frame.height)
+        seen = self.lookout().observe(Shot(0.0, frame, camera))
+        assert seen is not None
+        return [head.estimate for head in seen.heads]
+
+    def lookout(self) -> Lookout:
+        return Lookout(Models(self.estimator, self.detector), Settings(), Problems())
 
     def has_pose(self, faces: Sequence[Face], quarter_turns: int = 0) -> np.ndarray:
         """For each face, with the camera turned that far."""

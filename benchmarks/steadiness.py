@@ -11,30 +11,38 @@ from benchmarks.report import show
 from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.heads.lookout import Models
 from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.shot import Boxes, Shot
 from tokenhpe_ros.offline.scene import CAMERA, Placement, compose
-from tokenhpe_ros.pipeline import Head, Pipeline
+from tokenhpe_ros.people.scene import Scene
+from tokenhpe_ros.pipeline import Pipeline
+from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.settings import Settings
 
 FACE_AT_1_M_PX = 80
 BOX_NOISE_PX, SENSOR_NOISE = 2.0, 4.0
 
 
-def watch(estimator: HeadPoseEstimator, settings: Settings, script: list[Placement]) -> list[Head]:
+def watch(estimator: HeadPoseEstimator, settings: Settings, script: list[Placement]) -> list[Scene]:
     """One person at 30 Hz, with a noisy sensor and a noisy detector."""
-    pipeline, rng, heads = Pipeline(estimator, settings), np.random.default_rng(0), []
+    pipeline = Pipeline(Models(estimator), settings, Problems())
+    rng, scenes = np.random.default_rng(0), []
     pictures = {placement: compose([placement]) for placement in set(script)}
     for number, placement in enumerate(script):
         noise = SENSOR_NOISE * rng.standard_normal(pictures[placement].shape, np.float32)
         frame = Frame.from_array((pictures[placement] + noise).clip(0, 255).astype(np.uint8))
         x0, y0, x1, y1 = (placement.box + rng.normal(0, BOX_NOISE_PX, 4)).tolist()
-        heads += pipeline.process(number / 30, frame, CAMERA, [Detection((x0, y0, x1, y1))])
-    assert len(heads) == len(script)
-    return heads
+        boxes = Boxes(number / 30, (Detection((x0, y0, x1, y1)),))
+        scene = pipeline.process(Shot(number / 30, frame, CAMERA, boxes=boxes))
+        assert scene and len(scene.heads) == 1
+        scenes.append(scene)
+    return scenes
 
 
-def jitter(heads: list[Head]) -> tuple[float, float]:
+def jitter(scenes: list[Scene]) -> tuple[float, float]:
     """RMS distance from the mean pose, in degrees and millimetres."""
+    heads = [scene.heads[0] for scene in scenes]
     turns = Rotation.from_matrix([head.pose.rotation for head in heads])
     positions_m = np.array([head.pose.translation_m for head in heads])
     angles_rad = (turns * turns.mean().inv()).magnitude()
@@ -43,8 +51,8 @@ def jitter(heads: list[Head]) -> tuple[float, float]:
 
 def step_share(estimator: HeadPoseEstimator, still: Placement) -> float:
     """How much of a 30-degree step is done by the third image that shows it, within 100 ms."""
-    heads = watch(estimator, Settings(), [still] * 30 + [still._replace(roll_deg=30)] * 30)
-    roll = np.array([head.yaw_pitch_roll[2] for head in heads])
+    scenes = watch(estimator, Settings(), [still] * 30 + [still._replace(roll_deg=30)] * 30)
+    roll = np.array([scene.yaw_pitch_roll(scene.heads[0])[2] for scene in scenes])
     return float((roll[32] - roll[29]) / (roll[50:].mean() - roll[29]))
 
 

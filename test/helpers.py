@@ -1,5 +1,7 @@
 """Scenes, measures and pixel formats that several tests use."""
 
+import re
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,7 +9,14 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tokenhpe_ros.offline.scene import Placement, compose
+from tokenhpe_ros.geometry.boxes import Detection
+from tokenhpe_ros.heads.lookout import Models
+from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.shot import Boxes, Shot
+from tokenhpe_ros.offline.scene import CAMERA, Placement, compose
+from tokenhpe_ros.pipeline import Pipeline
+from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PERSON = Placement(0, 320, 240, 100)
@@ -48,6 +57,25 @@ def _yuv(bgr, encoding):
 def encoded(bgr, encoding, padding=0, big_endian=False):
     """The fields of a sensor_msgs/Image, laid out as sensor_msgs/image_encodings.hpp says."""
     name = encoding.removesuffix("8").removesuffix("16")
+    if layout := re.fullmatch(r"(8u|16u|32f)c(\d)", encoding):
+        same = {"1": "mono", "3": "bgr", "4": "bgra"}[layout[2]] + (
+            "16" if layout[1] == "16u" else "8"
+        )
+        message = encoded(bgr, same, padding * (layout[1] != "32f"), big_endian)
+        if layout[1] == "32f":
+            values = np.frombuffer(message.data, np.uint8) / 255
+            message.data, message.step = (
+                values.astype(">f4" if big_endian else "<f4").tobytes(),
+                4 * message.step,
+            )
+        return SimpleNamespace(**vars(message) | {"encoding": encoding})
+    if name == "nv24":
+        y, v, u = cv2.split(cv2.cvtColor(bgr, cv2.COLOR_BGR2YCrCb))
+        message = encoded(cv2.merge([y] * 3), "mono8", padding)
+        message.data += np.pad(
+            np.dstack([u, v]).reshape(len(y), -1), ((0, 0), (0, 2 * padding))
+        ).tobytes()
+        return SimpleNamespace(**vars(message) | {"encoding": encoding})
     if name.startswith("bayer_"):
         samples = _bayer(bgr, name[-4:])
     elif name == "bgr":
@@ -69,3 +97,39 @@ def encoded(bgr, encoding, padding=0, big_endian=False):
         step=rows.shape[1],
         data=rows.tobytes(),
     )
+
+
+def depth_message(values):
+    """uint16 in millimetres, or float32 in metres."""
+    encoding = {"u": "16UC1", "f": "32FC1"}[values.dtype.kind]
+    height, width = values.shape
+    step, data = width * values.itemsize, values.tobytes()
+    return SimpleNamespace(
+        height=height, width=width, encoding=encoding, is_bigendian=0, step=step, data=data
+    )
+
+
+class Player:
+    """Feeds a pipeline at a steady rate. `scene` is the latest."""
+
+    def __init__(self, estimator, detector=None, rate_hz=30, **settings):
+        self.problems, self.stamp_s, self.period_s = Problems(lambda _: None), 0.0, 1 / rate_hz
+        self.models, self.settings = Models(estimator, detector), Settings(**settings)
+        self.pipeline = Pipeline(self.models, self.settings, self.problems)
+
+    def show(self, picture, boxes=None, times=1, left_s=None, has_spare_time=True, **options):
+        """With `left_s`, it hurries as the node does, and has that long on any machine."""
+        for _ in range(times):
+            self.stamp_s += self.period_s
+            given = None if boxes is None else Boxes(self.stamp_s, tuple(map(Detection, boxes)))
+            arrived_s = left_s and time.monotonic() + left_s
+            fields = {"camera": CAMERA, "boxes": given, "arrived_s": arrived_s} | options
+            self.scene = self.pipeline.process(
+                Shot(self.stamp_s, Frame.from_array(picture), **fields)
+            )
+            if has_spare_time:
+                self.pipeline.use_spare_time()
+        return sorted(self.scene.heads, key=lambda head: head.estimate.box)
+
+    def ids(self, *arguments, **options):
+        return [head.id for head in self.show(*arguments, **options)]

@@ -6,8 +6,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_PIP_NAMES = {"cv2": "'opencv-python-headless<5'", "PIL": "pillow", "skimage": "scikit-image"}
-_ROS_PACKAGES = ("rclpy", "tf2_ros")
+_PIP_NAMES = {
+    "cv2": "'opencv-python-headless<5'",
+    "PIL": "pillow",
+    "yaml": "pyyaml",
+    "pillow_heif": "pillow-heif",
+    "skimage": "scikit-image",
+}
+_ROS_PACKAGES = ("rclpy",)
 
 
 class MissingLibraryError(ImportError):

@@ -1,14 +1,23 @@
-"""The pipeline's settings. Each one's type, default, range and description stand here, once."""
+"""The settings that the node and the command share: type, default, range and description."""
 
 from __future__ import annotations
 
+import difflib
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
+from tokenhpe_ros.runtime import DEVICES
+from tokenhpe_ros.runtime.shipped import SHIPPED_REGIONS
+
 T = TypeVar("T")
 
+ROBOT = "robot"
+MAX_TARGETS = 100
+DETECTOR_MODEL = "A detector's file, YuNet's, or 'hub' to download YuNet. Empty is the built-in."
+ROS_OWN_PARAMETERS = "use_sim_time", "start_type_description_service", "qos_overrides."
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -65,7 +74,9 @@ class Settings(Checked):
         range=(0.0, 0.5),
     )
     field_of_view_deg: float = setting(
-        60.0, "Horizontal field of view assumed without a usable calibration.", range=(5.0, 170.0)
+        60.0,
+        "Field of view over the image's long side, without a usable calibration.",
+        range=(5.0, 170.0),
     )
     min_confidence: float = setting(
         0.5, "A box is ignored, and a followed face lost, below this confidence.", range=(0.0, 1.0)
@@ -100,3 +111,91 @@ class Settings(Checked):
         0.3, "How long a head must face a new target for it to rank first.", range=(0.0, 10.0)
     )
     robot_size_m: float = setting(0.4, "Diameter of the robot as a target.", range=(0.0, 10.0))
+    detector: str = setting(
+        "auto",
+        "When to search for heads; auto does unless given boxes yield heads.",
+        choices=("auto", "builtin", "none"),
+    )
+    face_classes: tuple[str, ...] = setting(
+        (), "The class_ids that are faces. Empty takes numbers, and names with 'face' or 'head'."
+    )
+    boxes_width: int = setting(
+        0, "Width of the image that the boxes are in; 0 is the camera's.", range=(0, 16384)
+    )
+    boxes_height: int = setting(
+        0, "Height of the image that the boxes are in; 0 keeps its shape.", range=(0, 16384)
+    )
+    stamp_tolerance_s: float = setting(
+        0.02, "How far the boxes' stamp may be from the image's.", range=(0.0, 2.0)
+    )
+    image_geometry: str = setting(
+        "auto",
+        "Whether the image still has its distortion; auto looks for 'rect' in the topic's name.",
+        choices=("auto", "raw", "rectified"),
+    )
+    optical_frame: str = setting("", "Replaces the image's frame_id, if that is not optical.")
+    fixed_frame: str = setting("", "A TF frame to filter in, for a camera that moves.")
+    robot_frame: str = setting("", "The TF frame of the target 'robot'; empty is the camera.")
+
+
+@dataclass(frozen=True)
+class NodeSettings(Settings):
+    regions: int = setting(11, "Which shipped model to run.", choices=SHIPPED_REGIONS)
+    model: str = setting("", "fast, or a .safetensors, .onnx or .tar file; overrides regions.")
+    device: str = setting("auto", "Where the models run; auto prefers a GPU.", choices=DEVICES)
+    threads: int = setting(1, "CPU threads for the models and OpenCV.", range=(1, 64))
+    detector_model: str = setting("", DETECTOR_MODEL)
+    autostart: bool = setting(True, "Configure and activate at start.", read_only=True)
+    face_source: str = setting(
+        "detections",
+        "Where boxes come from: the faces topic, or REP-155's topics.",
+        choices=("detections", "ros4hri"),
+        read_only=True,
+    )
+
+
+@dataclass(frozen=True)
+class TargetSettings(Checked):
+    """The parameters under `targets.NAME`."""
+
+    frame: str = setting("", "Its TF frame. Empty is NAME or, with position_m, the camera's.")
+    position_m: tuple[str, ...] = setting((), "Its x, y and z in that frame.")
+    size_m: float = setting(0.3, "Its diameter.", range=(0.0, 100.0))
+
+    @property
+    def offset_m(self) -> list[float]:
+        return [float(value) for value in self.position_m] or [0.0, 0.0, 0.0]
+
+
+def unknown_parameter(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name.lower(), known, 1)
+    advice = f" Did you mean '{close[0]}'?" if close else ""
+    return f"Unknown parameter '{name}' is ignored.{advice}"
+
+
+def targets_from(values: Mapping[str, Any]) -> dict[str, TargetSettings]:
+    """From the parameters under `targets.`, by the rest of their names."""
+    given: dict[str, dict[str, Any]] = {}
+    known = TargetSettings.declared()
+    for key, value in values.items():
+        name, _, field = key.rpartition(".")
+        if not name or field not in known:
+            raise ValueError(f"targets.{key} is unknown; use targets.NAME.{'|'.join(known)}")
+        given.setdefault(name, {})[field] = value
+    if len(given) > MAX_TARGETS:
+        raise ValueError(f"there are {len(given)} targets; the limit is {MAX_TARGETS}")
+    if ROBOT in given:
+        raise ValueError(f"targets.{ROBOT} is built in; set robot_frame and robot_size_m instead")
+    return {name: _target(name, values) for name, values in given.items()}
+
+
+def _target(name: str, values: dict[str, Any]) -> TargetSettings:
+    if not values.get("frame") and "position_m" not in values:
+        values = values | {"frame": name}
+    try:
+        target = TargetSettings(**values)
+        if len(target.offset_m) != 3 or not all(map(math.isfinite, target.offset_m)):
+            raise ValueError(f"position_m is {target.offset_m}; it must be three numbers")
+    except ValueError as error:
+        raise ValueError(f"targets.{name}: {error}") from error
+    return target

@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 
 from tokenhpe_ros.ros.detector_node import DetectorSettings
-from tokenhpe_ros.ros.parameters import NodeSettings, TargetSettings
-from tokenhpe_ros.settings import Checked
+from tokenhpe_ros.settings import Checked, NodeSettings, TargetSettings
 
 
 def table(settings: type[Checked]) -> str:

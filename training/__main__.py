@@ -19,7 +19,7 @@ from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.runtime import detector_path
 from tokenhpe_ros.runtime.shipped import named_checkpoint
 from training.config import make_config, merged, parse_assignments, read_settings
-from training.data import DATASETS, load_dataset
+from training.data import DATASETS, kind_of, load_dataset
 from training.data.scenes import load_pictures
 from training.data.unposed import UNPOSED
 from training.detector.evaluate import score
@@ -63,8 +63,12 @@ def _train(arguments: argparse.Namespace) -> Result:
         name = arguments.config or ("detector_finetune" if "task" in inherited else "finetune")
     settings = merged(inherited, read_settings(name))
     settings |= {"init": arguments.init} if arguments.init else {}
-    config = make_config(merged(settings, _changes(arguments)))
     out = arguments.out or Path("runs", Path(name).stem)
+    if not arguments.config and (out / "state.pt").is_file():  # the defaults may have changed since
+        saved = read_settings(out / "config.yaml")
+        if Path(saved.get("init") or "").name == Path(arguments.init or "").name:
+            settings = saved | {"init": arguments.init}
+    config = make_config(merged(settings, _changes(arguments)))
     return _as_lines(train(config, out, _machine(arguments)))
 
 
@@ -73,7 +77,11 @@ def _evaluate(arguments: argparse.Namespace) -> Result:
         detector = HeadDetector(arguments.model, arguments.device, arguments.threads)
         return _as_lines(score(detector.detect, load_pictures(arguments.root)).report())
     estimator = estimator_from(arguments)
-    dataset = load_dataset(arguments.dataset, arguments.root, estimator.spec.architecture.all_round)
+    dataset = load_dataset(
+        arguments.dataset or kind_of(arguments.root),
+        arguments.root,
+        estimator.spec.architecture.all_round,
+    )
     report = evaluate.evaluate(estimator, dataset)
     return report, evaluate.as_text(report)
 
@@ -85,7 +93,7 @@ def _sweep(arguments: argparse.Namespace) -> Result:
         merged(read_settings(arguments.config), _changes(arguments)),
         arguments.tables,
         arguments.seeds,
-        load_dataset(arguments.test_dataset, arguments.test_root),
+        load_dataset(arguments.test_dataset or kind_of(arguments.test_root), arguments.test_root),
         arguments.out,
         _machine(arguments),
     )
@@ -95,7 +103,7 @@ def _sweep(arguments: argparse.Namespace) -> Result:
 def _visualize(arguments: argparse.Namespace) -> Result:
     from training.paper.figures import draw_figures
 
-    faces = load_dataset(arguments.dataset, arguments.root).faces
+    faces = load_dataset(arguments.dataset or kind_of(arguments.root), arguments.root).faces
     paths = [str(path) for path in draw_figures(arguments.model, faces, arguments.out)]
     return paths, "\n".join(paths)
 
@@ -120,7 +128,10 @@ def _release(arguments: argparse.Namespace) -> Result:
     judge: Judge = (
         DetectorJudge(load_pictures(training), load_pictures(tuning))
         if isinstance(load_network(arguments.checkpoint), DetectorNetwork)
-        else PoseJudge(load_dataset("csv", training), load_dataset(arguments.dataset, tuning))
+        else PoseJudge(
+            load_dataset("csv", training),
+            load_dataset(arguments.dataset or kind_of(tuning), tuning),
+        )
     )
     return _as_lines(release(arguments.checkpoint, arguments.out, judge))
 
@@ -179,7 +190,9 @@ def _add_training_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_dataset_arguments(
     parser: argparse.ArgumentParser, prefix: str = "", more: tuple[str, ...] = ()
 ) -> None:
-    parser.add_argument(f"--{prefix}dataset", choices=[*DATASETS, *more], default="aflw2000")
+    parser.add_argument(
+        f"--{prefix}dataset", choices=[*DATASETS, *more], help="else csv or aflw2000, by the folder"
+    )
     parser.add_argument(f"--{prefix}root", type=Path, required=True, help="the data set's folder")
 
 

@@ -101,6 +101,9 @@ class Config(_Section):
     schedule: Schedule = Schedule()
     init: Path | None = None
     frozen: tuple[str, ...] = ()  # modules that keep their first weights
+    # Above 0, for fine-tuning: the share of the way back to `init` that each step takes. The
+    # statistics of batch normalisation then stay as they were.
+    pull_to_start: float = Field(default=0.0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0)
     mixed_precision: bool = True
     training_data: str = "not stated"

@@ -91,3 +91,15 @@ def test_any_calibration_is_refused_or_gives_no_nan(estimator, intrinsics, disto
         return
     [pose] = estimator.estimate(np.zeros((480, 640), np.uint8), [PERSON.box], camera)
     assert pose is None or np.isfinite([*pose.position, *pose.covariance.flat]).all()
+
+
+@pytest.mark.parametrize(
+    ("given", "lens", "count"),
+    [
+        (np.full((1, 5), 0.01), "plumb_bob", 5),
+        ([0.1] * 4 + [0], "equidistant", 4),
+        ([0.1, 0.1], "plumb_bob", 4),
+    ],
+)
+def test_distortion_may_have_any_shape_and_spare_zeros(given, lens, count):
+    assert len(Camera(500, 500, 320, 240, 640, 480, given, lens).distortion) == count

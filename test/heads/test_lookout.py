@@ -1,46 +1,29 @@
 """From an image alone to poses: hard pictures, and the search's place between two images."""
 
-import time
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between
+from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, Player, degrees_between
 
 from benchmarks.finding import Finder
 from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import Detection
 from tokenhpe_ros.geometry.rotations import QUARTER_TURNS
-from tokenhpe_ros.heads.lookout import Lookout
 from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.shot import Boxes, Shot
 from tokenhpe_ros.offline.scene import CAMERA, compose, crowd
-from tokenhpe_ros.settings import Settings
 from training.data import load_dataset, read_image
 from training.data.scenes import load_pictures
 
 NO_HURRY_S, NO_TIME_S = 100.0, -100.0
 
 
-class Live:
-    """Feeds a lookout as the node does. The time left is set, whatever the machine."""
-
-    def __init__(self, estimator, detector, rate_hz=30, **settings):
-        self.drops, self.stamp_s, self.period_s = [], 0.0, 1 / rate_hz
-        self.lookout = Lookout(estimator, Settings(**settings), lambda c, _: self.drops.append(c))
-        self.lookout.detector = detector
-
-    def ids(self, picture, times=1, left_s=NO_HURRY_S, boxes=(), has_spare_time=True):
-        for _ in range(times):
-            self.stamp_s += self.period_s
-            frame, given = Frame.from_array(picture), [Detection(box) for box in boxes]
-            poses = self.lookout.observe(
-                self.stamp_s, frame, CAMERA, given, time.monotonic() + left_s
-            )
-            if has_spare_time:
-                self.lookout.use_spare_time()
-        return [track.id for track in sorted(poses, key=lambda track: track.box)]
+class Live(Player):
+    def ids(self, picture, times=1, left_s=NO_HURRY_S, boxes=None, **options):
+        return super().ids(picture, boxes, times, left_s, **options)
 
 
 @pytest.fixture
@@ -198,8 +181,37 @@ def test_a_given_box_and_the_search_make_one_head(live):
 
 def test_when_the_search_stops_only_the_heads_with_given_boxes_stay(live):
     _, right = live.ids(PAIR)
-    live.lookout.detector = None
+    live.pipeline.configure(live.models, replace(live.settings, detector="none"))
     assert live.ids(PAIR, times=35, boxes=[RIGHT.box]) == [right]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"detections": (), "has_others": True},
+        {"detections": (Detection((20, 20, 90, 90)),)},
+        {"detections": (Detection(RIGHT.box),), "is_foreign": True},
+    ],
+    ids=["only other classes", "on a wall", "another camera's"],
+)
+def test_boxes_that_yield_no_head_of_ours_leave_the_search_on(estimator, detector, fields):
+    pipeline, frame = Player(estimator, detector).pipeline, Frame.from_array(PAIR)
+    shot = Shot(1.0, frame, CAMERA, boxes=Boxes(1.0, **fields), expects_boxes=True)
+    assert len(pipeline.process(shot).heads) == 2
+
+
+@pytest.mark.parametrize("boxes", [None, []])
+def test_a_detector_that_never_finds_anyone_is_waited_for_only_so_long(estimator, detector, boxes):
+    player = Player(estimator, detector, rate_hz=5)
+    assert player.ids(PAIR, boxes, times=10, expects_boxes=True) == []
+    assert len(player.ids(PAIR, boxes, times=10, expects_boxes=True)) == 2
+
+
+def test_a_detector_that_has_found_a_head_is_believed_when_it_says_nobody(estimator, detector):
+    player = Player(estimator, detector, rate_hz=5, follow_s=0)
+    assert len(player.ids(PAIR, [RIGHT.box], expects_boxes=True)) == 1
+    assert player.ids(PAIR, [], times=25, expects_boxes=True) == []
+    assert len(player.ids(PAIR, None, times=20, expects_boxes=True)) == 2
 
 
 def test_past_max_faces_the_largest_are_found(estimator, detector):
@@ -208,8 +220,8 @@ def test_past_max_faces_the_largest_are_found(estimator, detector):
         person._replace(size_px=50 if index > 3 else 28) for index, person in enumerate(crowd(6))
     ]
     assert len(live.ids(compose(people), times=4)) == 2
-    assert min(track.box[2] - track.box[0] for track in live.lookout.tracker.tracks) > 40
-    assert set(live.drops) == {"too many faces"}
+    assert min(head.estimate.box[2] - head.estimate.box[0] for head in live.scene.heads) > 40
+    assert set(live.problems.drops) == {"too many faces"}
 
 
 def test_a_model_without_face_outputs_gets_a_face_box_and_not_a_head_box(detector):

@@ -1,3 +1,4 @@
+import re
 import struct
 import zlib
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from tokenhpe_ros.images.compressed import frame_from_compressed
 from tokenhpe_ros.images.pixels import FORMATS, Frame, ImageError
 
-ENCODINGS = [name for name in FORMATS if not name.startswith("8uc")]
+ENCODINGS = list(FORMATS)
 SMOOTH = cv2.GaussianBlur(PICTURE, (0, 0), 3)
 
 
@@ -28,7 +29,7 @@ def test_every_encoding_gives_nearly_the_same_pose(estimator, encoding, big_endi
     assert pose_error_deg(estimator, frame) < 1.5
 
 
-@pytest.mark.parametrize("encoding", [name for name in ENCODINGS if "mono" not in name])
+@pytest.mark.parametrize("encoding", [name for name in ENCODINGS if not re.search("mono|c1", name)])
 def test_a_region_keeps_its_colours(encoding):
     picture = SMOOTH.copy()
     picture[200:210, 280:290] = 255  # 16-bit images are scaled to their brightest sample
@@ -52,7 +53,7 @@ def test_padded_rows_decode_exactly():
         ({"data": bytes(100)}, "data holds 100"),
         ({"encoding": "hsv8"}, "unknown encoding 'hsv8'"),
         ({"width": 0}, "empty"),
-        ({"width": 10_000, "height": 10_000}, "limit"),
+        ({"width": 12_000, "height": 12_000}, "limit"),
     ],
 )
 def test_a_bad_image_names_the_cause(changes, cause):
@@ -96,6 +97,7 @@ def test_conversions_agree_with_cv_bridge(encoding):
         ("mono8; jpeg compressed ", "mono8", ".jpg"),
         ("bayer_rggb8; png compressed ", "bayer_rggb8", ".png"),
         ("bayer_rggb8; jpeg compressed bgr8", "bgr8", ".jpg"),
+        ("bayer_rggb8; jpeg compressed mono8", "mono8", ".jpg"),
     ],
 )
 def test_compressed_payloads_decode(estimator, format_text, payload, suffix):
@@ -107,13 +109,19 @@ def test_compressed_payloads_decode(estimator, format_text, payload, suffix):
         assert np.abs(bgr.astype(int) - PICTURE).mean() < 2
 
 
+def test_a_bayer_cameras_grey_picture_is_not_demosaiced_again():
+    data = cv2.imencode(".png", PICTURE[..., 1])[1].tobytes()
+    frame = frame_from_compressed("bayer_rggb8; png compressed mono8", data, colour=False)
+    assert np.array_equal(frame.region(0, 0, 640, 480, 1), PICTURE[..., 1])
+
+
 def test_a_cut_off_jpeg_is_refused():
     data = cv2.imencode(".jpg", PICTURE)[1].tobytes()
     with pytest.raises(ImageError, match="cut off"):
         frame_from_compressed("jpeg", data[: len(data) // 2], colour=True)
 
 
-@pytest.mark.parametrize("side_px", [8_000, 100_000])
+@pytest.mark.parametrize("side_px", [12_000, 100_000])
 def test_a_huge_png_is_refused_by_its_header(side_px):
     data = bytearray(cv2.imencode(".png", PICTURE)[1].tobytes())
     data[16:24] = struct.pack(">II", side_px, side_px)

@@ -1,7 +1,8 @@
 import numpy as np
+import onnxruntime
 import pytest
 import torch
-from helpers import LEFT, PAIR, RIGHT, degrees_between
+from helpers import LEFT, PAIR, PICTURE, RIGHT, degrees_between
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -14,6 +15,7 @@ from tokenhpe_ros.model import load_checkpoint, save_checkpoint
 from tokenhpe_ros.model.network import GramSchmidt
 from tokenhpe_ros.offline.scene import compose, crowd
 from tokenhpe_ros.runtime import load_runtime
+from tokenhpe_ros.runtime.dequantise import dequantised
 from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint, shipped_checkpoint
 from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, torch_runtime
 
@@ -87,3 +89,15 @@ def test_an_output_that_is_not_finite_is_dropped(tmp_path, caplog):
     estimator = HeadPoseEstimator(model=tmp_path / "huge.safetensors", device="cpu")
     assert estimator.estimate(PAIR, [LEFT.box, RIGHT.box]) == [None, None]
     assert "not finite" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["tokenhpe_11", "head_detector"])
+def test_an_int8_export_becomes_a_float_graph_with_the_same_answers(crops, name):
+    path = shipped_checkpoint(11).with_name(f"{name}.onnx")
+    graph = dequantised(path.read_bytes())
+    assert b"QuantizeLinear" not in graph
+    batch = {"crops": crops[:4] if "tokenhpe" in name else PICTURE[None, 128:384, 192:448, 1:2]}
+    ours, theirs = (
+        onnxruntime.InferenceSession(each).run(None, batch)[0] for each in (graph, str(path))
+    )
+    assert np.abs(ours - theirs).mean() < 0.03 * np.abs(theirs).mean()

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tokenhpe_ros.people.attention import Attention, Target, likelihoods
+from tokenhpe_ros.inputs.shot import Target
+from tokenhpe_ros.people.attention import Attention, likelihoods
 
 HEAD_M = np.array([0.0, 0.0, 1.0])
 TARGETS = [Target("robot", np.zeros(3), 0.4), Target("tablet", np.array([0.7, 0.0, 0.0]), 0.2)]

@@ -2,37 +2,26 @@ import re
 
 import numpy as np
 import pytest
-from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between, panned
+from helpers import (
+    LEFT,
+    PAIR,
+    PERSON,
+    PICTURE,
+    RIGHT,
+    WALL,
+    Player,
+    degrees_between,
+    panned,
+)
 
 from benchmarks.labelled_clip import read_clip
 from benchmarks.steadiness import FACE_AT_1_M_PX, jitter, step_share, watch
-from tokenhpe_ros.geometry.boxes import Detection, moved
+from tokenhpe_ros.geometry.boxes import moved
 from tokenhpe_ros.geometry.transform import Transform
-from tokenhpe_ros.images.depth import Depth
-from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.shot import Surroundings
 from tokenhpe_ros.offline.scene import CAMERA, compose, placements_at
-from tokenhpe_ros.pipeline import Pipeline, Surroundings
 from tokenhpe_ros.settings import Settings
 from training.data import read_image
-
-
-class Player:
-    """Feeds a pipeline at 30 Hz."""
-
-    def __init__(self, estimator, **settings):
-        self.drops, self.stamp_s = [], 0.0
-        self.pipeline = Pipeline(estimator, Settings(**settings), lambda c, _: self.drops.append(c))
-
-    def show(self, picture, boxes=(), times=1, **options):
-        for _ in range(times):
-            self.stamp_s += 1 / 30
-            found = [Detection(box) for box in boxes]
-            frame = Frame.from_array(picture)
-            heads = self.pipeline.process(self.stamp_s, frame, CAMERA, found, **options)
-        return sorted(heads, key=lambda head: head.pose.translation_m[0])
-
-    def ids(self, *arguments, **options):
-        return [head.id for head in self.show(*arguments, **options)]
 
 
 @pytest.fixture
@@ -63,7 +52,6 @@ def test_a_short_dropout_keeps_the_id_and_a_long_one_does_not(player):
     assert player.ids(WALL, times=15) == []
     assert player.ids(PICTURE, [PERSON.box]) == first
     player.show(WALL, times=45)
-    assert player.pipeline.tracker.tracks == []
     assert player.ids(PICTURE, [PERSON.box]) not in ([], first)
 
 
@@ -80,7 +68,7 @@ def test_a_real_head_is_followed_to_wide_angles_and_never_far_off(estimator, res
     player, yaws, followed = Player(estimator), [], []
     for number, frame in enumerate(read_clip(research_data("data/biwi_clip"))):
         heads = player.show(read_image(frame.image), [frame.box] * (number % 6 == 0))
-        yaws += [head.yaw_pitch_roll[0] for head in heads]
+        yaws += [player.scene.yaw_pitch_roll(head)[0] for head in heads]
         true = frame.rotation.as_matrix()
         assert all(degrees_between(head.pose.rotation, true) < 30 for head in heads)
         followed.append(len(heads))
@@ -113,7 +101,7 @@ def test_past_max_faces_the_largest_win(estimator):
     player = Player(estimator, max_faces=1)
     [head] = player.show(PAIR, [RIGHT.box, LEFT.box])
     assert head.pose.translation_m[0] < 0
-    assert player.drops == ["too many faces"]
+    assert player.problems.drops == {"too many faces": 1}
 
 
 def test_the_nearest_person_does_not_flicker(player):
@@ -124,11 +112,11 @@ def test_the_nearest_person_does_not_flicker(player):
             LEFT._replace(x_px=470, size_px=90),
         ]
         player.show(compose(people), [person.box for person in people])
-        chosen.add(player.pipeline.nearest.id)
+        chosen.add(player.scene.nearest.id)
     assert len(chosen) == 1
     people[1] = people[1]._replace(size_px=125)
     player.show(compose(people), [person.box for person in people], times=10)
-    assert player.pipeline.nearest.id not in chosen
+    assert player.scene.nearest.id not in chosen
 
 
 def test_a_still_head_is_steady_and_a_turn_arrives_quickly(estimator):
@@ -143,7 +131,7 @@ def test_a_still_head_stays_still_in_the_fixed_frame_while_the_camera_pans(estim
     player, in_fixed = Player(estimator, smoothing=5), []
     for step in range(40):
         view, turn = panned(PICTURE, CAMERA, 12 * np.sin(step / 5))
-        surroundings = Surroundings(Transform(turn, np.zeros(3)))
+        surroundings = Surroundings(in_fixed=Transform(turn, np.zeros(3)))
         [head] = player.show(view, [PERSON.box] * (step == 0), surroundings=surroundings)
         in_fixed.append((turn @ head.pose.rotation, turn @ head.pose.translation_m))
     for rotation, position_m in in_fixed[10:]:
@@ -151,27 +139,14 @@ def test_a_still_head_stays_still_in_the_fixed_frame_while_the_camera_pans(estim
         assert position_m == pytest.approx(in_fixed[10][1], abs=0.005)
 
 
-@pytest.mark.parametrize(("dtype", "unit_m", "hole"), [("u2", 0.001, 0), ("f4", 1.0, np.nan)])
-def test_depth_with_holes_measures_the_range(player, estimator, dtype, unit_m, hole):
-    values = np.full((240, 320), 1.2 / unit_m, dtype)
-    values[np.random.default_rng(0).random(values.shape) < 0.6] = hole
-    [assumed] = Player(estimator).show(PICTURE, [PERSON.box])
-    [measured] = player.show(PICTURE, [PERSON.box], depth=Depth(values, unit_m))
-    assert measured.pose.translation_m[2] == pytest.approx(1.2, abs=0.01)
-    assert measured.covariance[2, 2] < assumed.covariance[2, 2] / 4
-    [after] = player.show(PICTURE, times=5, depth=Depth(np.full_like(values, hole), unit_m))
-    assert after.pose.translation_m[2] == pytest.approx(1.2, abs=0.05)
-    assert after.covariance[2, 2] > assumed.covariance[2, 2]
-
-
 def test_a_face_attends_to_the_robot_after_the_dwell_time(player):
     player.show(PICTURE, [PERSON.box], times=3)
-    assert not player.pipeline.is_anyone_attending
+    assert not player.scene.is_anyone_attending
     [head] = player.show(PICTURE, times=20)
     assert head.attends_to_robot
-    assert player.pipeline.is_anyone_attending
+    assert player.scene.is_anyone_attending
     player.show(WALL, times=15)
-    assert not player.pipeline.is_anyone_attending
+    assert not player.scene.is_anyone_attending
 
 
 @pytest.mark.parametrize("what", ["wall", "noise", "hair"])
@@ -183,5 +158,5 @@ def test_a_box_without_a_face_never_attends(player, what):
         picture = PICTURE.copy()
         picture[160:300, 265:375] = np.tile(PICTURE[135:163, 293:348], (5, 2, 1))
     assert player.show(picture, [PERSON.box], times=30) == []
-    assert not player.pipeline.is_anyone_attending
-    assert set(player.drops) == {"box without a face"}
+    assert not player.scene.is_anyone_attending
+    assert set(player.problems.drops) == {"box without a face"}

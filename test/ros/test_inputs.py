@@ -151,3 +151,16 @@ def test_an_empty_frame_id_is_named_and_replaced(rig):
     answer = rig.answer(rig.send(PICTURE, None, header=header_at(rig.stamp_s + 0.1, "")))
     assert answer.header.frame_id
     assert "Set optical_frame" in rig.log
+
+
+def test_a_camera_that_stamps_every_image_zero_is_answered(rig):
+    rig.start()
+    rig.warm_up(PICTURE, [PERSON.box], header=header_at(0))
+    answers = rig.received["~/heads"]
+    rig.wait(
+        lambda: sum(len(a.detections) for a in answers) > 8,
+        lambda: rig.send(PICTURE, [PERSON.box], header=header_at(0)),
+    )
+    assert len({head.id for answer in answers for head in answer.detections}) == 1
+    assert seconds(answers[-1].header.stamp) > seconds(answers[-2].header.stamp) > 0
+    assert "no stamps" in rig.log

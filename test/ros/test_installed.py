@@ -124,7 +124,7 @@ def test_predict_works_outside_the_checkout_after_pip(tmp_path, origin):
 def test_the_demo_prints_poses_and_writes_a_video(tmp_path, monkeypatch):
     for name in ("FASTDDS", "FASTRTPS"):
         monkeypatch.delenv(f"{name}_DEFAULT_PROFILES_FILE")
-    command = sys.executable, "-m", f"{NAME}.ros.demo", "--out", tmp_path / "demo.mp4"
+    command = sys.executable, "-m", "tools.demo", "--out", tmp_path / "demo.mp4"
     printed = subprocess.check_output(command, cwd=ROOT, text=True)
     assert "face_p1" in printed
     assert "face_p2" in printed

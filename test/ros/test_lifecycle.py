@@ -4,14 +4,16 @@ import shutil
 import signal
 
 import pytest
+import yaml
 from helpers import PERSON, PICTURE, ROOT
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters, GetParameters
+from rclpy.parameter import parameter_value_to_python
 from ros_helpers import diagnostics, heads_for, set_parameter
 
-from tokenhpe_ros.ros.parameters import NodeSettings
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.settings import NodeSettings
 
 
 def change(rig, name):
@@ -89,3 +91,15 @@ def test_a_bad_start_names_the_cause(rig, parameters, cause):
     assert rig.start(**parameters).wait(40) == 1
     assert cause in rig.log
     assert "Traceback" not in rig.log
+
+
+def test_a_parameter_file_of_release_0_1_is_taken_whole(rig):
+    stored = yaml.safe_load((ROOT / "test" / "ros" / "version_1.yaml").read_text())
+    values = stored["/**/head_pose"]["ros__parameters"]
+    rig.start(**values)
+    rig.warm_up(PICTURE, [PERSON.box])
+    assert len(heads_for(rig, PICTURE, [PERSON.box])) == 1
+    assert "Unknown parameter" not in rig.log
+    names = [name for name in values if name != "targets"]
+    taken = rig.call(GetParameters, "get_parameters", GetParameters.Request(names=names)).values
+    assert list(map(parameter_value_to_python, taken)) == [values[name] for name in names]

@@ -1,13 +1,15 @@
 """What the node publishes, from its own process over DDS."""
 
 import re
+import struct
 
+import cv2
 import numpy as np
 import pytest
-from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between
+from helpers import LEFT, PAIR, PERSON, PICTURE, RIGHT, WALL, degrees_between, depth_message
 from ros_helpers import diagnostics, heads_for, xyz, xyzw
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from visualization_msgs.msg import Marker
 
 from tokenhpe_ros.images.pixels import Frame
@@ -95,16 +97,21 @@ def test_boxes_in_the_networks_resolution_are_rescaled_and_the_crop_is_shown(mak
     assert (columns.min(), columns.max()) == pytest.approx(edges_px, abs=12)
 
 
-def test_an_aligned_depth_image_measures_the_range(running):
-    depths = running.node.create_publisher(Image, "depth", 10)
-    data = np.full((240, 320), 1500, "<u2").tobytes()
-    depth = Image(height=240, width=320, step=640, encoding="16UC1", data=data)
+@pytest.mark.parametrize("encoding", ["raw", "16UC1", "32FC1"])
+def test_an_aligned_depth_image_measures_the_range(running, encoding):
+    depth, topic = Image(**vars(depth_message(np.full((240, 320), 950, "<u2")))), "depth"
+    if encoding != "raw":
+        stored = 950 if encoding == "16UC1" else round(10100 / 0.95 - 1009)  # inverse depth
+        png = cv2.imencode(".png", np.full((240, 320), stored, np.uint16))[1].tobytes()
+        data, topic = struct.pack("<iff", 0, 10100, -1009) + png, "depth/compressedDepth"
+        depth = CompressedImage(format=f"{encoding}; compressedDepth png", data=data)
+    depths = running.node.create_publisher(type(depth), topic, 10)
     running.wait(depths.get_subscription_count)
     for _ in range(40):
         depth.header = running.next_header()
         depths.publish(depth)
         [head] = heads_for(running, PICTURE, [PERSON.box], header=depth.header)
-    assert head.bbox.center.position.z == pytest.approx(1.5, abs=0.02)
+    assert head.bbox.center.position.z == pytest.approx(0.95, abs=0.02)
     assert head.results[0].pose.covariance[14] < 0.03**2
 
 

@@ -1,43 +1,36 @@
-"""Look-ups, against the real tf2_ros where it is installed."""
-
-import importlib.util
+"""TF through the node."""
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import TransformStamped
 from helpers import PERSON, PICTURE, panned
-from ros_helpers import heads_for, xyz
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from recordings import transform
+from ros_helpers import heads_for, xyz, xyzw
+from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 
-from tokenhpe_ros.geometry.rotations import to_xyzw
-from tokenhpe_ros.offline.scene import CAMERA
-from tokenhpe_ros.ros.messages import set_xyz, set_xyzw
-from tools.rig import FRAME, header_at
-
-HAS_TF2 = importlib.util.find_spec("tf2_ros") is not None
-needs_tf2 = pytest.mark.skipif(not HAS_TF2, reason="tf2_ros is not installed")
+from tokenhpe_ros.offline.scene import CAMERA, compose, crowd
+from tools.rig import FRAME
 
 
-def in_odom(stamp_s, child, rotation, translation_m):
-    message = TransformStamped(header=header_at(stamp_s, "odom"), child_frame_id=child)
-    set_xyz(message.transform.translation, translation_m)
-    set_xyzw(message.transform.rotation, to_xyzw(rotation))
-    return message
+def tf_publisher(rig, topic="/tf"):
+    latched = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    publisher = rig.node.create_publisher(TFMessage, topic, 100 if topic == "/tf" else latched)
+    rig.wait(lambda: publisher.get_subscription_count() > (topic == "/tf"))
+    rig.spin(0.3)
+    return publisher
 
 
-@needs_tf2
 def test_a_head_and_a_target_stay_put_while_the_camera_pans(rig):
     rig.start(fixed_frame="odom", smoothing=5, targets={"tablet": {"size_m": 0.2}})
     rig.warm_up(PICTURE, [PERSON.box])
-    broadcaster = rig.node.create_publisher(TFMessage, "/tf", 100)
-    rig.wait(lambda: broadcaster.get_subscription_count() > 1)
+    broadcaster = tf_publisher(rig)
     places_m = []
     for step in range(30):
         view, turn = panned(PICTURE, CAMERA, 12 * np.sin(step / 5))
         header = rig.next_header()
-        camera = in_odom(rig.stamp_s, FRAME, turn, (0, 0, 0))
-        tablet = in_odom(rig.stamp_s, "tablet", np.eye(3), (1, 0, 0.5))
-        broadcaster.publish(TFMessage(transforms=[camera, tablet]))
+        broadcaster.publish(transform("odom", FRAME, rotation=turn, stamp_s=rig.stamp_s))
+        broadcaster.publish(transform("odom", "tablet", (1, 0, 0.5), stamp_s=rig.stamp_s))
         rig.spin(0.05)
         [head] = heads_for(rig, view, None, header=header)
         places_m.append(turn @ xyz(head.bbox.center.position))
@@ -52,4 +45,36 @@ def test_a_frame_that_cannot_be_found_is_named_and_poses_go_on(rig):
     rig.warm_up(PICTURE, [PERSON.box])
     assert len(heads_for(rig, PICTURE, [PERSON.box])) == 1
     assert "no transform to odom" in rig.log
-    assert HAS_TF2 or "cannot import tf2_ros" in rig.log
+
+
+def test_a_busy_node_keeps_up_with_many_transforms_for_each_image(rig):
+    people = crowd(16)
+    frame = compose(people), [person.box for person in people]
+    rig.start(targets={"tablet": {"size_m": 0.2}})
+    rig.warm_up(*frame)
+    broadcaster = tf_publisher(rig)
+    for step in range(10):
+        header = rig.next_header()
+        for part in range(-29, 1):
+            x_m, stamp_s = step + part / 30, rig.stamp_s + part / 1000
+            broadcaster.publish(transform(FRAME, "tablet", (x_m, 0, 0), stamp_s=stamp_s))
+        answer = rig.answer(rig.send(*frame, header=header), "~/attention")
+        [tablet] = [r for r in answer.detections[0].results if r.hypothesis.class_id == "tablet"]
+        assert tablet.pose.pose.position.x == pytest.approx(step, abs=0.1)
+
+
+def test_poses_are_right_in_a_body_frame(rig):
+    def send():
+        header = rig.next_header()
+        header.frame_id = "camera_link"
+        return heads_for(rig, PICTURE, [PERSON.box], header=header)
+
+    rig.start()
+    tf_publisher(rig, "/tf_static").publish(transform("base_link", "camera_link", (0, 0, 1)))
+    rig.wait(lambda: rig.images.get_subscription_count() and rig.faces.get_subscription_count())
+    rig.spin(1)
+    [head] = send()
+    assert xyz(head.bbox.center.position) == pytest.approx((0.78, 0, 0.04), abs=0.08)
+    facing, _, crown = Rotation.from_quat(xyzw(head.bbox.center.orientation)).as_matrix().T
+    assert min(-facing[0], crown[2]) > 0.9
+    assert np.argmax(head.results[0].pose.covariance.reshape(6, 6).diagonal()[:3]) == 0

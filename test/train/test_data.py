@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,9 +9,10 @@ from helpers import PERSON, PICTURE, degrees_between
 from tokenhpe_ros.geometry.regions import region_of
 from training.augment.samples import face_sample
 from training.config import Augment, Data
-from training.data import Face, held_out_people, load_dataset
+from training.data import Face, load_dataset
 from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES
 from training.data.face import ImageStore
+from training.data.split import split
 from training.pose.batches import pose_weights
 from training.pose.evaluate import evaluate, score
 from training.pose.negatives import Negatives
@@ -103,9 +105,26 @@ def test_biwi_as_downloaded_and_split_by_sequence(research_data, estimator):
 
 
 def test_validation_holds_whole_people_whatever_the_order():
-    faces = [Face(f"{i}.png", f"person {i % 20}", PERSON.box, (0, 0, 0)) for i in range(100)]
-    assert len(held_out_people(faces, 0.2)) == 4
-    assert held_out_people(faces[::-1], 0.2) == held_out_people(faces, 0.2)
+    faces = [Face(Path(f"{i}.png"), f"person {i % 20}", PERSON.box, (0, 0, 0)) for i in range(100)]
+    trained, held_out = split(faces, 0.2)
+    assert (len(trained), len({face.person for face in held_out})) == (80, 4)
+    assert set(split(faces[::-1], 0.2)[1]) == set(held_out)
+
+
+@pytest.mark.parametrize("count", [140, 2000])
+@pytest.mark.parametrize("person", ["me", "{}.png"])
+def test_neighbouring_frames_are_never_on_both_sides(count, person):
+    faces = [Face(Path(f"{i}.png"), person.format(i), PERSON.box, (0, 0, 0)) for i in range(count)]
+    trained, held_out = (np.array([int(f.image.stem) for f in part]) for part in split(faces, 0.15))
+    assert len(held_out) == pytest.approx(0.15 * count, rel=0.05)
+    assert np.abs(trained[:, None] - held_out).min() > 5
+
+
+def test_labels_in_radians_are_named(faces, tmp_path):
+    rows = (f"{faces}/{i}.jpg,45,45,115,115,{i / 10},0.1,-0.2" for i in range(8))
+    (tmp_path / "labels.csv").write_text("image,x0,y0,x1,y1,yaw,pitch,roll\n" + "\n".join(rows))
+    with pytest.raises(ValueError, match="look like radians"):
+        load_dataset("csv", tmp_path)
 
 
 def test_a_much_photographed_person_does_not_crowd_out_the_others():

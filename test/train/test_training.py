@@ -11,12 +11,10 @@ import pytest
 import torch
 from helpers import PERSON, PICTURE, ROOT, degrees_between
 
-from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.geometry.regions import region_of
 from tokenhpe_ros.images.crop import cut_crop, square_around
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.model import TokenHPE, load_checkpoint
-from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
 from training.__main__ import main
@@ -31,7 +29,6 @@ TINY = [
     *("architecture={backbone: null, patch_size: 8, width: 32, dropout: 0.1}", "crop.size_px=32"),
     *("schedule={batch: 4, warmup_steps: 2}", "data.validation_share=0.2"),
 ]
-VERSION_1 = ROOT / "test" / "train" / "version_1"  # a tiny run that release 0.1 was stopped in
 VARIANTS = {json.dumps(row.changes): row for rows in ABLATIONS.values() for row in rows}
 
 
@@ -129,21 +126,39 @@ def test_a_killed_run_resumes_to_the_same_weights(faces, tmp_path, capsys, monke
     assert "other settings (seed)" in capsys.readouterr().err
 
 
-def test_a_checkpoint_of_format_version_1_gives_the_answer_that_it_gave():
-    estimator = HeadPoseEstimator(model=VERSION_1 / "last.safetensors", device="cpu")
-    [pose] = estimator.estimate(PICTURE, [PERSON.box], CAMERA)
-    assert pose.yaw_pitch_roll == pytest.approx((-0.2952, -0.0684, 1.9836), abs=2e-3)
-    assert pose.position == pytest.approx((0.00254, -0.05280, 1.00247), abs=1e-4)
-    assert (pose.confidence, pose.rotation_error_deg) == pytest.approx((0.8889, 8.1133), abs=1e-3)
+def test_new_data_is_never_taken_for_a_finished_runs(faces, tmp_path, capsys):
+    arguments = ["train", *TINY, "--epochs", "1", "--out", str(tmp_path / "run"), "--root"]
+    first = command(capsys, *arguments, faces)
+    moved = shutil.copytree(faces, tmp_path / "moved")
+    assert (
+        command(capsys, *arguments, moved)["validation_geodesic_deg"]
+        == first["validation_geodesic_deg"]
+    )
+    (moved / "labels.csv").write_text((moved / "labels.csv").read_text().replace(",0,0,", ",9,0,"))
+    assert main([*arguments, str(moved)]) == 1
+    assert "a run on other data" in capsys.readouterr().err
 
 
-def test_an_unfinished_run_of_format_version_1_resumes(faces, tmp_path, capsys, caplog):
-    run = shutil.copytree(VERSION_1, tmp_path / "run")
-    moved = "--root", faces, "--set", f"data.reposed_root={faces}"
-    summary = command(capsys, "train", "--config", run / "config.yaml", *moved, "--out", run)
-    assert "from step 12 of 18" in caplog.text
-    assert summary["steps"] == 18
-    assert make_config(read_settings(run / "config.yaml")).data.more["reposed"].share == 0.1
+@pytest.mark.parametrize(
+    "names", [["notes.txt"], ["config.yaml"], ["config.yaml", "best.safetensors"]]
+)
+def test_a_run_leaves_a_folder_of_other_files_alone(faces, tmp_path, capsys, names):
+    for name in names:
+        (tmp_path / name).write_text("mine")
+    assert main(["train", *TINY, "--root", str(faces), "--out", str(tmp_path)]) == 1
+    assert "choose another --out" in capsys.readouterr().err
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(
+        names, "mine"
+    )
+
+
+@pytest.mark.parametrize("name", ["average", "release"])
+def test_no_command_overwrites_its_input(faces, tmp_path, capsys, name):
+    own = shutil.copy(shipped_checkpoint(11), tmp_path / "own.safetensors")
+    (tmp_path / "link.safetensors").symlink_to(own)
+    more = ["--calibration-root", str(faces), "--root", str(faces)] * (name == "release")
+    assert main([name, str(own), "--out", str(tmp_path / "link.safetensors"), *more]) == 1
+    assert "also the input" in capsys.readouterr().err
 
 
 def test_a_pretrained_backbone_can_learn_more_slowly():
@@ -175,13 +190,9 @@ def test_two_processes_under_torchrun_train_as_one_does(faces, tmp_path, capsys)
     assert (weights(two["checkpoint"]) - weights(one["checkpoint"])).abs().mean() < 1e-5
 
 
-def test_a_fine_tuned_checkpoint_runs_and_draws_the_figures(faces, tmp_path, capsys):
-    arguments = "--init", "11", "--root", faces, "--epochs", "2", "--set", "schedule.batch=8"
+def test_a_run_draws_the_figures(faces, tmp_path, capsys):
+    arguments = "--init", "11", "--root", faces, "--epochs", "2", "--set", "data.validation_share=0"
     checkpoint = command(capsys, "train", *arguments, "--out", tmp_path)["checkpoint"]
-    [pose] = HeadPoseEstimator(model=checkpoint).estimate(PICTURE, [PERSON.box])
-    assert max(map(abs, pose.yaw_pitch_roll)) < 12
-    assert not torch.equal(weights(checkpoint), weights(shipped_checkpoint(11)))
-
     data = "--dataset", "csv", "--root", faces
     figures = command(capsys, "visualize", "--model", checkpoint, *data, "--out", tmp_path / "f")
     assert [path.rpartition("/fig")[2][:2] for path in figures] == [
@@ -195,7 +206,7 @@ def test_a_fine_tuned_checkpoint_runs_and_draws_the_figures(faces, tmp_path, cap
 
 
 def test_evaluate_scores_the_default_checkpoint(faces, capsys):
-    report = command(capsys, "evaluate", "--dataset", "csv", "--root", faces)
+    report = command(capsys, "evaluate", "--root", faces)
     assert report["images"] == report["by_yaw"]["0-30"]["images"] == 16
     assert report["mae"] == pytest.approx((report["yaw"] + report["pitch"] + report["roll"]) / 3)
     assert report["maev"] < report["geodesic"] < 12

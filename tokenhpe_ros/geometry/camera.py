@@ -17,6 +17,8 @@ LENS_COEFFICIENTS = {  # sensor_msgs' names, and how many coefficients OpenCV ta
     "equidistant": (4,),
     "fisheye": (4,),
 }
+_EDGE_SHARE, _MOST_PIXEL_ASPECT = 0.02, 3.0
+_LEAST_FOCAL_SHARE = 0.1  # of the long side; a 220-degree fisheye has 0.26
 _NO_MOTION = np.zeros(3)
 # OpenCV's default of five iterations is pixels off in the corners of a wide lens.
 _UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01)
@@ -25,6 +27,15 @@ _UNTIL_CONVERGED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01)
 def is_rectified(topic: str) -> bool:
     """By image_proc's naming, which camera drivers share: image_rect, image_rect_color..."""
     return re.search(r"(^|[/_])rect(ified)?($|[/_])", topic) is not None
+
+
+def _coefficients(given: Any, lens: str) -> tuple[float, ...]:
+    """From any shape. Drivers pad the list with zeros, or leave its last zeros out."""
+    values, counts = np.ravel(given).astype(float).tolist(), LENS_COEFFICIENTS.get(lens, ())
+    if values and len(values) not in counts:
+        used = np.trim_zeros(values, "b")
+        values = used + [0.0] * next((n - len(used) for n in counts if n >= len(used)), 0)
+    return tuple(values)
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,7 @@ class Camera:
     lens: str = "plumb_bob"
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", _coefficients(self.distortion, self.lens))
         for name in ("fx", "fy", "width", "height"):
             if not 1 <= getattr(self, name) <= 1e6:
                 raise ValueError(f"{name} is {getattr(self, name)}; it must be 1 to 1e6 pixels")
@@ -59,19 +71,48 @@ class Camera:
         if not 1 <= horizontal_deg < 180:
             raise ValueError(f"the field of view is {horizontal_deg}; it must be 1 to 179 degrees")
         focal_px = max(1.0, width / 2 / math.tan(math.radians(horizontal_deg) / 2))
-        return cls(focal_px, focal_px, (width - 1) / 2, (height - 1) / 2, width, height)
+        return cls.centred(focal_px, width, height)
+
+    @classmethod
+    def centred(cls, focal_px: float, width: int, height: int, pixel_aspect: float = 1.0) -> Camera:
+        """`focal_px` is the vertical one; `pixel_aspect` is a pixel's width over its height."""
+        return cls(
+            focal_px / pixel_aspect, focal_px, (width - 1) / 2, (height - 1) / 2, width, height
+        )
+
+    @classmethod
+    def assumed(
+        cls, long_side_deg: float, width: int, height: int, pixel_aspect: float = 1.0
+    ) -> Camera:
+        """Over the long side, since a camera that is held upright has the same lens."""
+        focal_px = max(width * pixel_aspect, height) / 2 / math.tan(math.radians(long_side_deg) / 2)
+        return cls.centred(max(focal_px, 1.0, pixel_aspect), width, height, pixel_aspect)
 
     @classmethod
     def from_message(cls, info: Any, rectified: bool = False) -> Camera:
         """From the fields of sensor_msgs/CameraInfo, for the image after its ROI and binning."""
-        matrix = np.reshape(info.p, (3, 4)) if rectified else np.reshape(info.k, (3, 3))
+        has_p = rectified and any(info.p)
+        matrix = np.reshape(info.p, (3, 4)) if has_p else np.reshape(info.k, (3, 3))
         (fx, _, cx), (_, fy, cy) = matrix[:2, :3].tolist()
+        cls(fx, fy, cx, cy, info.width, info.height).check_possible()  # an ROI may lie anywhere
         roi = info.roi
         width, height = roi.width or info.width, roi.height or info.height
-        lens = () if rectified else (tuple(map(float, info.d)), info.distortion_model.lower())
+        lens = () if rectified else (info.d, info.distortion_model.lower() or "plumb_bob")
         camera = cls(fx, fy, cx - roi.x_offset, cy - roi.y_offset, width, height, *lens)
         across, down = max(info.binning_x, 1), max(info.binning_y, 1)
         return camera._scaled(1 / across, 1 / down, width // across, height // down)
+
+    def check_possible(self) -> None:
+        """Raises ValueError for numbers that no whole image of a real lens has."""
+        shares = self.cx / self.width, self.cy / self.height
+        if not all(_EDGE_SHARE < share < 1 - _EDGE_SHARE for share in shares):
+            raise ValueError(
+                f"the principal point {self.cx:g}, {self.cy:g} is at or outside the edge of "
+                f"{self.width}x{self.height}"
+            )
+        least_px = _LEAST_FOCAL_SHARE * max(self.width, self.height)
+        if min(self.fx, self.fy) < max(least_px, max(self.fx, self.fy) / _MOST_PIXEL_ASPECT):
+            raise ValueError(f"no lens has focal lengths of {self.fx:g} and {self.fy:g} px here")
 
     def resized(self, width: int, height: int) -> Camera:
         """This camera for images of another size.

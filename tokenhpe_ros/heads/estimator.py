@@ -18,7 +18,7 @@ from tokenhpe_ros.heads.mirror import Outputs, joined
 from tokenhpe_ros.heads.second_look import Aim, Results, reconsidered
 from tokenhpe_ros.images.crop import BoxError, View, check_box, cut_crop, view_of
 from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.runtime import load_runtime, model_path
+from tokenhpe_ros.runtime import Runtime, load_runtime, model_path
 from tokenhpe_ros.spec import MAX_BATCH, ModelSpec, require_kind
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ class HeadPoseEstimator:
     def __init__(
         self,
         regions: int = 11,
-        model: str | Path | None = None,
+        model: str | Path | Runtime | None = None,
         device: str = "auto",
         threads: int = 1,
         eye_span_m: float | None = None,
@@ -38,7 +38,11 @@ class HeadPoseEstimator:
             raise ValueError(
                 f"eye_span_m is {eye_span_m}; it must be in metres, about {EYE_SPAN_M}"
             )
-        self.runtime = load_runtime(model_path(regions, model), device, threads)
+        self.runtime = (
+            model
+            if isinstance(model, Runtime)
+            else load_runtime(model_path(regions, model), device, threads)
+        )
         self.spec = require_kind(self.runtime.spec, ModelSpec, self.runtime.path)
         self.eye_span_m = eye_span_m
 

@@ -31,7 +31,7 @@ _CROWN_END_ON = 0.6  # the head's up, projected; any shorter has no clear direct
 _LEAST_SIZE = 0.02  # in crop sides; on a wall the network may predict any size, even below zero
 
 
-@dataclass
+@dataclass(frozen=True)
 class HeadPose:
     """docs/python.md describes the fields."""
 
@@ -45,6 +45,7 @@ class HeadPose:
     view: View  # the crop that the model saw
     outputs: dict[str, np.ndarray]  # the network's, for that crop
     architecture: Architecture
+    eye_span_m: float  # that the position rests on
 
     @cached_property
     def rotation(self) -> Rotation:
@@ -111,11 +112,11 @@ def decode(
         raise BoxError(f"box {box} reaches beyond what the camera's calibration covers")
 
     covariance = np.zeros((6, 6))
+    eye_span_m = eye_span_m or float(outputs.get("eye_span_m", EYE_SPAN_M))
     if view.aim is None:
         position, line_of_sight = None, _IDENTITY
         covariance[:3, :3] = UNKNOWN_VARIANCE * _IDENTITY
     else:
-        eye_span_m = eye_span_m or float(outputs.get("eye_span_m", EYE_SPAN_M))
         side = math.hypot(*view.to_plane[0, :2].tolist())
         position = view.aim @ (view.to_plane @ points[0]) * (eye_span_m / (span * side))
         covariance[:3, :3] = position_covariance(position, range_error_share)
@@ -137,6 +138,7 @@ def decode(
         view,
         outputs,
         spec.architecture,
+        eye_span_m,
     )
 
 

@@ -2,108 +2,115 @@
 
 from __future__ import annotations
 
+import logging
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tokenhpe_ros.geometry.boxes import Box, Detection, centre_and_size, covers, separation
-from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.geometry.face_shape import face_within
+from tokenhpe_ros.geometry.transform import Transform
 from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.heads.head_pose import HeadPose
+from tokenhpe_ros.heads.observations import Observation, Observations
 from tokenhpe_ros.heads.search import Search
 from tokenhpe_ros.heads.tracker import Track, Tracker
+from tokenhpe_ros.heads.trust import Trust
 from tokenhpe_ros.images.crop import BoxError, check_box
-from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.shot import Shot
+from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _DETECTOR_AGREES = 0.3  # separation
 _BEYOND_DOUBT = 0.99, 15.0  # confidence, and degrees of rotation error
 _HANDOVER_S = 1.0  # when the search stops, given boxes have this long to claim its heads
 _TOO_SLOW_TO_WAIT_S = 0.15  # between images: a head would have moved on before the next
+_WAIT_FOR_BOXES_S = 1.0  # before saying that the last people have gone
+
+
+class Models(NamedTuple):
+    estimator: HeadPoseEstimator
+    detector: HeadDetector | None = None
+
+    @property
+    def need_colour(self) -> bool:
+        return self.estimator.spec.crop.channels == 3 or bool(
+            self.detector and self.detector.needs_colour
+        )
 
 
 @dataclass
 class _Image:
-    stamp_s: float
-    frame: Frame
-    camera: Camera
+    shot: Shot
     poses: dict[Track, HeadPose]
 
 
 class Lookout:
-    def __init__(
-        self, estimator: HeadPoseEstimator, settings: Settings, on_drop: Callable[[str, str], None]
-    ) -> None:
-        self.tracker, self.on_drop = Tracker(settings), on_drop
+    def __init__(self, models: Models, settings: Settings, problems: Problems) -> None:
+        self._problems, self._tracker, self._trust = problems, Tracker(), Trust()
         self._search: Search | None = None
         self._unsearched: _Image | None = None
-        self._size: tuple[int, int] | None = None
+        self._view: tuple[object, int, int] | None = None  # timeline, width and height
         self._stand_in: HeadPoseEstimator | None = None
-        self.configure(estimator, settings)
+        self._heard_s = -math.inf  # of the last image that had heads or boxes
+        self._had_heads = self._is_standing_by = False
+        self.configure(models, settings)
 
-    def configure(self, estimator: HeadPoseEstimator, settings: Settings) -> None:
-        self._estimator, self._settings, self.tracker.settings = estimator, settings, settings
-        self._follow = estimator.spec.architecture.face_outputs and settings.follow_s > 0
-
-    @property
-    def detector(self) -> HeadDetector | None:
-        """Without one, heads come from given boxes only."""
-        return self._search.detector if self._search else None
-
-    @detector.setter
-    def detector(self, detector: HeadDetector | None) -> None:
-        if detector is self.detector:
-            return
-        self._search, self._unsearched = Search(detector) if detector else None, None
-        if detector is None:
-            for track in self.tracker.tracks:
-                latest_s = track.seen_s + _HANDOVER_S - self._settings.follow_s
-                track.detected_s = min(track.detected_s, latest_s)
+    def configure(self, models: Models, settings: Settings) -> None:
+        (self._estimator, self._detector), self._settings = models, settings
+        self._follow = self._estimator.spec.architecture.face_outputs and settings.follow_s > 0
+        if settings.detector == "none":
+            self._detector = None
+        if self._search and self._search.detector is not self._detector:
+            self._stop_searching()
 
     @property
-    def is_following(self) -> bool:
-        return self._follow and bool(self.tracker.tracks)
+    def detector_in_use(self) -> HeadDetector | None:
+        gives_way = self._is_standing_by and self._settings.detector == "auto"
+        return None if gives_way else self._detector
 
-    def reset(self) -> None:
-        self.tracker.tracks, self._unsearched = [], None
-        self._search = self._search and Search(self._search.detector)
+    def observe(self, shot: Shot) -> Observations | None:
+        """None if nobody is found, and the image should wait for its boxes.
 
-    def take_late(self, stamp_s: float, detections: Sequence[Detection]) -> None:
-        """Boxes for an image that is already answered, or gone."""
-        if self._follow and self._size:
-            self._take(stamp_s, detections, *self._size)
-
-    def observe(
-        self,
-        stamp_s: float,
-        frame: Frame,
-        camera: Camera,
-        detections: Sequence[Detection],
-        arrived_s: float | None = None,
-    ) -> dict[Track, HeadPose]:
-        """With `arrived_s`, the search may be left for `use_spare_time`, so that no pose waits."""
-        if (size := (frame.width, frame.height)) != self._size:
-            self.reset()
-            self._size = size
-        self.tracker.expire(stamp_s)
-        self._take(stamp_s, detections, *size)
-        self._unsearched, image = None, _Image(stamp_s, frame, camera, {})
+        In a hurry, the search may be left for `use_spare_time`, so that no pose waits.
+        """
+        tracker, stamp_s = self._tracker, shot.stamp_s
+        if (view := (shot.timeline, shot.frame.width, shot.frame.height)) != self._view:
+            self._view, self._trust = view, Trust()
+            self._search = self._search and Search(self._search.detector)
+            tracker.allow_only(())
+        tracker.expire(stamp_s, self._settings.keep_id_s)
+        if shot.only_ids is not None:
+            tracker.allow_only(shot.only_ids)
+        self._unsearched, image = None, _Image(shot, {})
         try:
+            given = self._take_boxes(shot)
             self._look_at_known_places(image)
+            if shot.boxes:
+                self._trust.judge(shot.boxes, any(track in image.poses for track in given))
+            self._choose_to_search(shot)
             if self._search:
-                self._search.begin(stamp_s, arrived_s if self._follow else None)
+                self._search.begin(stamp_s, shot.arrived_s if self._follow else None)
                 can_wait = self._follow and self._search.period_s < _TOO_SLOW_TO_WAIT_S
-                if image.poses and can_wait and arrived_s is not None:
+                if image.poses and can_wait and shot.arrived_s is not None:
                     self._unsearched = image
                 else:
                     image.poses |= self._look_for_newcomers(image)
         finally:  # or the boxes that caused an error would be tried again
-            seen = self.tracker.update(stamp_s, {t: pose.box for t, pose in image.poses.items()})
-        for track in seen:
-            track.quarter_turns = image.poses[track].quarter_turns
-        return {track: image.poses[track] for track in seen}
+            boxes = {track: pose.box for track, pose in image.poses.items()}
+            seen = tracker.update(stamp_s, boxes, self._settings.id_prefix)
+        if seen or shot.boxes:
+            self._heard_s = stamp_s
+        is_overdue = self._had_heads and stamp_s - self._heard_s > _WAIT_FOR_BOXES_S
+        if shot.may_wait and not (seen or self._search or is_overdue):
+            return None
+        self._had_heads = bool(seen)
+        heads = tuple(self._observation(track, image.poses[track], shot) for track in seen)
+        kept = frozenset(track.id for track in tracker.tracks if track.id)
+        return Observations(stamp_s, heads, shot.surroundings, kept)
 
     def use_spare_time(self) -> None:
         """Searches the last image. Whoever is found there is answered from the next one on."""
@@ -111,43 +118,78 @@ class Lookout:
         if image:
             self._look_for_newcomers(image)
 
-    def _take(
-        self, stamp_s: float, detections: Sequence[Detection], width: int, height: int
-    ) -> None:
+    def _observation(self, track: Track, pose: HeadPose, shot: Shot) -> Observation:
+        assert track.id is not None
+        track.quarter_turns, optical = pose.quarter_turns, shot.surroundings.optical
+        position_m, covariance = track.ranger.locate(
+            pose, shot, self._settings.eye_span_m, self._problems
+        )
+        in_frame = optical.of(Transform(pose.matrix, position_m))
+        return Observation(track.id, in_frame, optical.turn_covariance(covariance), pose)
+
+    def _choose_to_search(self, shot: Shot) -> None:
+        stood_by, self._is_standing_by = self._is_standing_by, self._trust.relies(shot)
+        if (detector := self.detector_in_use) is None:
+            if self._detector and not stood_by:
+                log.info("Another detector gives boxes; standing by.")
+            if self._search:
+                self._stop_searching()
+            return
+        if self._search is None:
+            self._search = Search(detector)
+            log.info("Finding heads with %s.", detector.description)
+        if shot.expects_boxes and self._settings.detector == "auto":
+            detail = "the boxes give no head, so the built-in detector searches as well"
+            self._problems.warn("no heads in the boxes", detail)
+
+    def _stop_searching(self) -> None:
+        self._search = self._unsearched = None
+        for track in self._tracker.tracks:
+            latest_s = track.seen_s + _HANDOVER_S - self._settings.follow_s
+            track.detected_s = min(track.detected_s, latest_s)
+
+    def _take_boxes(self, shot: Shot) -> list[Track | None]:
+        boxes, can_judge = shot.boxes, self._estimator.spec.architecture.face_outputs
+        if boxes is None or (boxes.is_foreign and not can_judge):
+            return []
+        if boxes.stamp_s < shot.stamp_s and not self._follow:
+            return []
         usable = []
-        for detection in detections:
+        for detection in boxes.detections:
             try:
-                check_box(detection.box, width, height)
+                check_box(detection.box, shot.frame.width, shot.frame.height)
                 usable.append(detection)
             except BoxError as error:
-                self.on_drop("unusable box", str(error))
+                self._problems.drop("unusable box", str(error))
         limit = self._settings.max_faces
         if len(usable) > limit:
-            self.on_drop("too many faces", f"{len(usable)} came; max_faces is {limit}")
+            self._problems.drop("too many faces", f"{len(usable)} came; max_faces is {limit}")
             usable.sort(key=lambda detection: -centre_and_size(detection.box)[2])
-        for track in self.tracker.take(stamp_s, usable[:limit]):
+        tracks = self._tracker.take(boxes.stamp_s, usable[:limit], limit)
+        for track in tracks:
             # The model's own box is steadier than a detector's, so it is kept while they agree.
             if self._follow and track and track.hint and track.is_in_view:
-                agrees = separation(track.hint.box, track.box_at(stamp_s)) < _DETECTOR_AGREES
+                agrees = separation(track.hint.box, track.box_at(boxes.stamp_s)) < _DETECTOR_AGREES
                 track.hint = None if agrees else track.hint
+        return tracks
 
     def _look_at_known_places(self, image: _Image) -> None:
         looks: list[tuple[Track, Detection]] = []
-        for track in self.tracker.tracks:
+        for track in self._tracker.tracks:
             if track.hint:
                 looks.append((track, track.hint))
             # A hint may have strayed to a neck or a hand, so a face in view is looked at too.
             is_wanted = self._follow and (track.hint is None or track.is_in_view)
-            if is_wanted and image.stamp_s - track.detected_s <= self._settings.follow_s:
-                looks.append((track, Detection(track.box_at(image.stamp_s))))
+            if is_wanted and image.shot.stamp_s - track.detected_s <= self._settings.follow_s:
+                looks.append((track, Detection(track.box_at(image.shot.stamp_s))))
         turns = [t.quarter_turns if d.quarter_turns is None else d.quarter_turns for t, d in looks]
         boxes = [detection.box for _, detection in looks]
-        results = self._estimator.estimate_frame(image.frame, boxes, image.camera, turns)
+        results = self._estimator.estimate_frame(image.shot.frame, boxes, image.shot.camera, turns)
         for (track, detection), result in zip(looks, results, strict=True):
             if fault := self._fault(result):
                 # A followed face that has gone is no fault.
                 if detection is track.hint or fault[0] == "unsure rotation":
-                    self.on_drop(*fault)
+                    self._problems.drop(*fault)
             elif isinstance(result, HeadPose) and (
                 track not in image.poses or result.is_clearly_surer_than(image.poses[track])
             ):
@@ -172,7 +214,7 @@ class Lookout:
         def examine(head: Detection) -> Box | None:
             taken = [*faces, *(pose.box for pose in new)]
             if len(taken) >= settings.max_faces:
-                self.on_drop("too many faces", f"max_faces is {settings.max_faces}")
+                self._problems.drop("too many faces", f"max_faces is {settings.max_faces}")
                 return None
             pose = self._pose_in(head, image)
             if pose is None or covers(taken, pose.box).any():  # it may stray to a neighbour
@@ -181,25 +223,27 @@ class Lookout:
             return pose.box
 
         sweeps_hz = settings.search_hz if self._follow else math.inf
-        heads = self._search.run(image.frame, sweeps_hz, faces, examine)
+        heads = self._search.run(image.shot.frame, sweeps_hz, faces, examine)
         covered = covers(faces, [head.box for head in heads])
         for track, its_heads in zip(image.poses, covered, strict=True):
             if its_heads.any():
-                track.detected_s = image.stamp_s
+                track.detected_s = image.shot.stamp_s
         found = [Detection(pose.box, quarter_turns=pose.quarter_turns) for pose in new]
-        tracks = self.tracker.take(image.stamp_s, found, settled=image.poses)
+        tracks = self._tracker.take(
+            image.shot.stamp_s, found, settings.max_faces, settled=image.poses
+        )
         return {track: pose for track, pose in zip(tracks, new, strict=True) if track}
 
     def _pose_in(self, head: Detection, image: _Image) -> HeadPose | None:
         """The pose model has the last word on what the detector found."""
         box, turns = face_within(head.box, head.quarter_turns or 0), head.quarter_turns
-        is_faint = self.detector is not None and self.detector.is_faint(head)
+        is_faint = self._detector is not None and self._detector.is_faint(head)
         judges = [self._estimator]
         if not self._estimator.spec.architecture.face_outputs:  # it would take anything for a face
             self._stand_in = self._stand_in or HeadPoseEstimator(model="fast", device="cpu")
             judges.insert(0, self._stand_in)
         for judge in judges:
-            [pose] = judge.estimate_frame(image.frame, [box], image.camera, [turns])
+            [pose] = judge.estimate_frame(image.shot.frame, [box], image.shot.camera, [turns])
             if isinstance(pose, BoxError) or self._fault(pose):
                 return None
             if is_faint and judge is judges[0] and not _is_beyond_doubt(pose):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tokenhpe_ros.geometry.boxes import Box, Detection, centre_and_size, moved, separation
-from tokenhpe_ros.settings import Settings
+from tokenhpe_ros.heads.ranging import Ranger
 
 # Distances between boxes are in face sizes.
 _MATCH_DISTANCE = 1.5
@@ -34,6 +34,7 @@ class Track:
     history: deque[tuple[float, Box]] = field(default_factory=lambda: deque(maxlen=_HISTORY))
     hint: Detection | None = None  # a detector's box, to use for the next look
     quarter_turns: int | None = None  # of the head, when it was last seen
+    ranger: Ranger = field(default_factory=Ranger)
 
     @property
     def is_in_view(self) -> bool:
@@ -83,14 +84,13 @@ def _match(
 
 
 class Tracker:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self) -> None:
         self.tracks: list[Track] = []
         self._ids_given = 0
 
-    def expire(self, stamp_s: float) -> None:
+    def expire(self, stamp_s: float, keep_id_s: float) -> None:
         def is_kept(track: Track) -> bool:
-            keep_s = max(self.settings.keep_id_s, 0.0 if track.missed else _LONGEST_GAP_S)
+            keep_s = max(keep_id_s, 0.0 if track.missed else _LONGEST_GAP_S)
             return abs(stamp_s - track.seen_s) <= keep_s
 
         self.tracks = list(filter(is_kept, self.tracks))
@@ -99,7 +99,11 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track.id in ids]
 
     def take(
-        self, stamp_s: float, detections: Sequence[Detection], settled: Collection[Track] = ()
+        self,
+        stamp_s: float,
+        detections: Sequence[Detection],
+        most: int,
+        settled: Collection[Track] = (),
     ) -> list[Track | None]:
         """The track, old or new, of each usable box, which may be for an earlier image.
 
@@ -109,7 +113,7 @@ class Tracker:
         tracks = []
         for index, detection in enumerate(detections):
             track = matches.get(index)
-            if track is None and self._make_room([*settled, *matches.values()]):
+            if track is None and self._make_room([*settled, *matches.values()], most):
                 track = Track(detection.box, stamp_s, stamp_s, detection.name)
                 self.tracks.append(track)
             if track is not None:
@@ -117,8 +121,8 @@ class Tracker:
             tracks.append(track)
         return tracks
 
-    def _make_room(self, kept: list[Track]) -> bool:
-        if len(self.tracks) >= self.settings.max_faces:
+    def _make_room(self, kept: list[Track], most: int) -> bool:
+        if len(self.tracks) >= most:
             lost = [
                 track for track in self.tracks if track.missed and not (track.hint or track in kept)
             ]
@@ -127,7 +131,7 @@ class Tracker:
             self.tracks.remove(min(lost, key=lambda track: track.seen_s))
         return True
 
-    def update(self, stamp_s: float, found: dict[Track, Box]) -> list[Track]:
+    def update(self, stamp_s: float, found: dict[Track, Box], id_prefix: str) -> list[Track]:
         """Takes the model's box for each face that it found; returns the tracks seen now."""
         seen = set(self._distinct(stamp_s, found))
         self.tracks = [track for track in self.tracks if track in seen or track.history]
@@ -137,7 +141,7 @@ class Tracker:
                 track.see(stamp_s, found[track])
                 if track.id is None:
                     self._ids_given += 1
-                    track.id = f"{self.settings.id_prefix or 'p'}{self._ids_given}"
+                    track.id = f"{id_prefix or 'p'}{self._ids_given}"
         return [track for track in self.tracks if track in seen]
 
     def _distinct(self, stamp_s: float, found: dict[Track, Box]) -> list[Track]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import cv2
@@ -9,8 +10,9 @@ import numpy as np
 
 from tokenhpe_ros.images.exposure import level_range
 
-MAX_PIXELS = 40_000_000  # 8K video has 33 million
+MAX_PIXELS = 128_000_000  # 8K video has 33 million, and a phone's photo up to 108
 MAX_SIDE_PX = 16384
+_LEAST_WHITE = {"u2": 255, "f4": 1e-6}  # floats may end at 1, or anywhere
 
 
 class ImageError(ValueError):
@@ -22,7 +24,7 @@ class _Format(NamedTuple):
     to_grey: int | None  # OpenCV's conversion; None where there is nothing to do
     to_rgb: int | None
     dtype: str = "u1"
-    chroma_plane: bool = False
+    chroma_rows: float = 0.0  # in a second plane, for each row of the first
     multiple: tuple[int, int] = (1, 1)  # of width and height, where pixels share their colour
 
 
@@ -40,18 +42,22 @@ _EIGHT_OR_SIXTEEN_BITS = {
 }
 _UYVY = _Format(2, cv2.COLOR_YUV2GRAY_UYVY, cv2.COLOR_YUV2RGB_UYVY, multiple=(2, 1))
 _YUY2 = _Format(2, cv2.COLOR_YUV2GRAY_YUY2, cv2.COLOR_YUV2RGB_YUY2, multiple=(2, 1))
+_ENCODING_BY_CHANNELS = {1: "mono", 3: "bgr", 4: "bgra"}
 FORMATS = {
     **{f"{name}8": form for name, form in _EIGHT_OR_SIXTEEN_BITS.items()},
     **{f"{name}16": form._replace(dtype="u2") for name, form in _EIGHT_OR_SIXTEEN_BITS.items()},
     **dict.fromkeys(["uyvy", "yuv422"], _UYVY),
     **dict.fromkeys(["yuyv", "yuy2", "yuv422_yuy2"], _YUY2),
-    "nv12": _Format(1, None, cv2.COLOR_YUV2RGB_NV12, chroma_plane=True, multiple=(2, 2)),
-    "nv21": _Format(1, None, cv2.COLOR_YUV2RGB_NV21, chroma_plane=True, multiple=(2, 2)),
+    "nv12": _Format(1, None, cv2.COLOR_YUV2RGB_NV12, chroma_rows=0.5, multiple=(2, 2)),
+    "nv21": _Format(1, None, cv2.COLOR_YUV2RGB_NV21, chroma_rows=0.5, multiple=(2, 2)),
+    "nv24": _Format(1, None, cv2.COLOR_YCrCb2RGB, chroma_rows=2),
     # What cv_bridge writes for an OpenCV image that was given no encoding.
-    "8uc1": _EIGHT_OR_SIXTEEN_BITS["mono"],
-    "8uc3": _EIGHT_OR_SIXTEEN_BITS["bgr"],
+    **{
+        f"{depth}c{channels}": _EIGHT_OR_SIXTEEN_BITS[name]._replace(dtype=dtype)
+        for depth, dtype in {"8u": "u1", "16u": "u2", "32f": "f4"}.items()
+        for channels, name in _ENCODING_BY_CHANNELS.items()
+    },
 }
-_ENCODING_BY_CHANNELS = {1: "mono", 3: "bgr", 4: "bgra"}
 
 
 def check_size(width: int, height: int) -> None:
@@ -94,7 +100,7 @@ class Frame:
         """`samples` is (rows, width, samples per pixel), with any chroma plane's rows last."""
         self._samples, self._format = samples, _format(encoding)
         rows, self.width = samples.shape[:2]
-        self.height = rows * 2 // 3 if self._format.chroma_plane else rows
+        self.height = int(rows / (1 + self._format.chroma_rows))
         check_size(self.width, self.height)
         if self.width % self._format.multiple[0] or self.height % self._format.multiple[1]:
             raise ImageError(f"{encoding} needs an even size, not {self.width}x{self.height}")
@@ -117,24 +123,43 @@ class Frame:
     def from_message(cls, message: Any) -> Frame:
         """Anything with the fields of sensor_msgs/Image."""
         form = _format(message.encoding)
-        rows = (3 * message.height + 1) // 2 if form.chroma_plane else message.height
-        return cls(view_samples(message, rows, form.samples, form.dtype), message.encoding)
+        rows = math.ceil(message.height * (1 + form.chroma_rows))
+        samples = view_samples(message, rows, form.samples, form.dtype)
+        if form.chroma_rows == 2 and message.step > message.width:  # padded once for two rows
+            shape, strides = (
+                (message.height, 2, message.width),
+                (2 * message.step, message.width, 1),
+            )
+            chroma = np.ndarray(
+                shape, np.uint8, message.data, message.height * message.step, strides
+            )
+            samples = np.concatenate(
+                [samples[: message.height], chroma.reshape(-1, message.width, 1)]
+            )
+        return cls(samples, message.encoding)
 
     def region(self, x0: int, y0: int, x1: int, y1: int, channels: int) -> np.ndarray:
         """uint8 grey (H, W) or RGB (H, W, 3). Bounds must be even, or the image's edge."""
         form = self._format
         samples = self._samples[y0:y1, x0:x1]
-        if form.chroma_plane and channels == 3:
-            chroma = self._samples[self.height + y0 // 2 : self.height + y1 // 2, x0:x1]
-            samples = np.concatenate([samples, chroma])
-        if form.dtype == "u2":
+        if form.chroma_rows and channels == 3:
+            samples = self._with_chroma(samples, x0, y0, x1, y1)
+        if form.dtype != "u1":
             # 10- and 12-bit sensors fill only the low bits, so a fixed shift would give black.
-            gain = np.float32(255 / max(level_range(samples)[1], 255))
-            samples = np.minimum(samples * gain + 0.5, 255).astype(np.uint8)
+            samples = np.nan_to_num(samples, posinf=0, neginf=0)
+            gain = np.float32(255 / max(level_range(samples)[1], _LEAST_WHITE[form.dtype]))
+            samples = (samples * gain + 0.5).clip(0, 255).astype(np.uint8)
         code = form.to_grey if channels == 1 else form.to_rgb
         if code is None:
             return samples[..., 0] if channels == 1 else samples
         return cv2.cvtColor(samples, code)
+
+    def _with_chroma(self, luma: np.ndarray, x0: int, y0: int, x1: int, y1: int) -> np.ndarray:
+        plane = self._samples[self.height :]
+        if self._format.chroma_rows < 1:
+            return np.concatenate([luma, plane[y0 // 2 : y1 // 2, x0:x1]])
+        u_and_v = plane[2 * y0 : 2 * y1].reshape(-1, self.width, 2)[:, x0:x1]
+        return np.dstack([luma, u_and_v[..., ::-1]])
 
     def bgr(self) -> np.ndarray:
         """A copy of the whole image, for drawing on."""

@@ -1,4 +1,4 @@
-"""Reads stamps and boxes from messages."""
+"""Reads stamps, frames and boxes from messages."""
 
 from __future__ import annotations
 
@@ -13,6 +13,10 @@ _FACE_WORDS = ("face", "head")
 def seconds(stamp: Any) -> float:
     """A builtin_interfaces/Time, to a quarter of a microsecond."""
     return stamp.sec + 1e-9 * stamp.nanosec
+
+
+def frame_of(message: Any) -> str:
+    return message.header.frame_id.lstrip("/")  # tf2 refuses ROS 1's leading slash
 
 
 def face_detections(message: Any, classes: Collection[str] = ()) -> list[Detection]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,11 @@ class Plot:
         self._start_s: float | None = None
         self._people_seen = 0
 
-    def add(self, row: dict[str, Any]) -> None:
+    def add(self, rows: Iterable[dict[str, Any]]) -> None:
+        for row in rows:
+            self._add(row)
+
+    def _add(self, row: dict[str, Any]) -> None:
         if row["id"] not in self._people:
             if len(self._people) == _MAX_PEOPLE_KEPT:
                 del self._people[min(self._people, key=lambda name: self._people[name].rows)]

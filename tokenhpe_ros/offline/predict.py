@@ -1,108 +1,195 @@
-"""Runs the node's pipeline over a source, and writes what was asked for."""
+"""`tokenhpe predict`: the node's pipeline over files."""
 
 from __future__ import annotations
 
+import argparse
 import logging
-import math
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+import signal
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-import cv2
-import numpy as np
 from tqdm import tqdm
 
-from tokenhpe_ros.files import written_atomically
+from tokenhpe_ros.files import check_outputs
+from tokenhpe_ros.geometry.boxes import Detection
 from tokenhpe_ros.geometry.camera import Camera
-from tokenhpe_ros.heads.detector import HeadDetector
-from tokenhpe_ros.images.drawing import annotate
-from tokenhpe_ros.offline.records import RecordWriter, record
-from tokenhpe_ros.offline.sources import IMAGE_SUFFIXES, Shot, Source
-from tokenhpe_ros.offline.video import VideoWriter
-from tokenhpe_ros.pipeline import Head, Pipeline
+from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.front_end import Topics
+from tokenhpe_ros.inputs.locator import Locator
+from tokenhpe_ros.inputs.shot import Boxes, Shot
+from tokenhpe_ros.offline import results
+from tokenhpe_ros.offline.bag import Bag
+from tokenhpe_ros.offline.pictures import file_source, own_or_assumed_lens
+from tokenhpe_ros.offline.source import CutShortError, Source
+from tokenhpe_ros.offline.storage import is_bag
+from tokenhpe_ros.pipeline import Pipeline, load_models
+from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.settings import NodeSettings, TargetSettings, targets_from
 
 log = logging.getLogger(__name__)
 
+_QUIET_S = 5.0  # a run that is shorter than this says everything once, at its end
 
-class Destinations(NamedTuple):
-    records: Path | None  # None is standard output
-    json_lines: bool
-    annotated: Path | None
-    plot: Path | None
+Targets = Mapping[str, TargetSettings]
 
 
-def follow(
-    source: Source, pipeline: Pipeline, detector: Callable[[], HeadDetector]
-) -> Iterator[tuple[Shot, list[Head]]]:
-    """Each shot, with the camera that was used, and its heads."""
-    if source.fps is None:
-        pipeline.configure(pipeline.estimator, replace(pipeline.settings, dwell_s=0.0))
-    last_s = -math.inf
-    for shot in tqdm(source.shots, total=source.length, unit="image", disable=None, delay=0.5):
-        if source.fps is None or shot.time_s < last_s:
-            pipeline.reset()
-        last_s, frame, detections = shot.time_s, shot.frame, shot.detections
-        pipeline.lookout.detector = detector() if detections is None else None
-        camera = shot.camera or Camera.from_field_of_view(
-            pipeline.settings.field_of_view_deg, frame.width, frame.height
-        )
-        heads = pipeline.process(shot.time_s, frame, camera, detections or (), shot.depth)
-        yield shot._replace(camera=camera), heads
+def predict(arguments: argparse.Namespace) -> int:
+    """Returns the exit status."""
+    started_s = time.monotonic()
+    problems = Problems(
+        lambda text: log.warning(text) if time.monotonic() > started_s + _QUIET_S else None
+    )
+    try:
+        return _run(arguments, problems)
+    finally:
+        for line in problems.summary():
+            log.warning(line)
 
 
-def write_results(
-    results: Iterator[tuple[Shot, list[Head]]], source: Source, to: Destinations
-) -> None:
-    """Files appear only once whole. After Ctrl-C they hold what was done until then."""
-    with ExitStack() as stack:
-        file = sys.stdout
-        if to.records:
-            partial = stack.enter_context(written_atomically(to.records))
-            file = stack.enter_context(
-                partial.open("w", encoding="utf-8", errors="replace", newline="")
-            )
-        writer = RecordWriter(file, to.json_lines)
-        draw = _picture_writer(stack, to.annotated, source) if to.annotated else None
-        plot = None
-        if to.plot:
-            from tokenhpe_ros.offline.plot import Plot
-
-            plot = Plot(stack.enter_context(written_atomically(to.plot)))
-        images = faces = 0
+def _run(arguments: argparse.Namespace, problems: Problems) -> int:
+    settings, targets = _settings(arguments, problems)
+    source = _source(arguments, settings, targets, problems)
+    if source.fps is None:  # a picture has no time to dwell in
+        settings = replace(settings, dwell_s=0.0)
+    pipeline = Pipeline(load_models(settings), settings, problems)
+    images = heads = 0
+    ending = None
+    with _noted_signals() as signals, results.Results() as outputs:
+        _add_results(outputs, arguments, source, settings)
         try:
-            for shot, heads in results:
-                images, faces = images + 1, faces + len(heads)
-                for row in (record(shot, head) for head in heads):
-                    writer.write(row)
-                    if plot:
-                        plot.add(row)
-                if draw and shot.camera:
-                    draw(shot, annotate(shot.frame, heads, shot.camera))
-        except KeyboardInterrupt:
-            log.warning("Interrupted; keeping the results so far")
+            for shot in tqdm(
+                source.shots, total=source.length, unit="image", disable=None, delay=0.5
+            ):
+                scene = pipeline.process(shot)
+                assert scene is not None
+                outputs.take(shot, scene)
+                images, heads = images + 1, heads + len(scene.heads)
+                if signals or outputs.are_all_lost:
+                    break
+        except CutShortError as error:
+            ending = str(error)
         if not images:
-            raise ValueError("the input holds no readable image")
-        if plot:
-            plot.save()
-    log.info("%d heads in %d images", faces, images)
+            raise ValueError(ending or "the input holds no readable image")
+        outputs.finish()
+    log.info("%d heads in %d images", heads, images)
+    if ending := f"stopped by {signals[0].name}" if signals else ending:
+        of_all = f" of {source.length}" if (source.length or 0) > images else ""
+        log.error("error: %s; the results cover the first %d%s images", ending, images, of_all)
+    for failure in outputs.failures:
+        log.error("error: %s", failure)
+    return 128 + signals[0] if signals else int(bool(ending or outputs.failures))
 
 
-def _picture_writer(
-    stack: ExitStack, path: Path, source: Source
-) -> Callable[[Shot, np.ndarray], object]:
-    def save(target: Path, picture: np.ndarray) -> None:
-        with written_atomically(target) as partial:
-            partial.write_bytes(cv2.imencode(target.suffix, picture)[1].tobytes())
+@contextmanager
+def _noted_signals() -> Iterator[list[signal.Signals]]:
+    """So that a run stops between two images, and its files can still be closed."""
+    received: list[signal.Signals] = []
+    before = {
+        number: signal.signal(number, lambda number, _: received.append(signal.Signals(number)))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        if source.length != 1:
-            raise ValueError(f"{path} can hold one picture; for several, name a .mp4 or a folder")
-        return lambda _, picture: save(path, picture)
-    if not path.suffix and source.fps is None:
-        return lambda shot, picture: save(path / shot.name, picture)
-    video = VideoWriter(stack.enter_context(written_atomically(path)), source.fps or 1.0)
-    stack.callback(video.close)
-    return lambda _, picture: video.write(picture)
+
+def _settings(arguments: argparse.Namespace, problems: Problems) -> tuple[NodeSettings, Targets]:
+    values = {}
+    if arguments.params_file:
+        from tokenhpe_ros.offline.params_file import read_parameters
+
+        values = read_parameters(arguments.params_file, problems)
+    targets = {
+        name.removeprefix("targets."): v
+        for name, v in values.items()
+        if name.startswith("targets.")
+    }
+    given = {name: vars(arguments).get(name) for name in NodeSettings.declared()}
+    if arguments.detector and arguments.detector.lower() not in ("auto", "builtin", "none"):
+        given |= {"detector": "builtin", "detector_model": arguments.detector}
+    if arguments.regions and not arguments.model:
+        given["model"] = ""
+    if arguments.box:
+        given["detector"] = "none"
+    values |= {name: value for name, value in given.items() if value is not None}
+    if values.pop("face_source", "detections") != "detections":
+        problems.warn("unused parameter", "face_source: REP-155's topics are not read from a bag")
+    return NodeSettings(**{name: values[name] for name in given if name in values}), targets_from(
+        targets
+    )
+
+
+def _source(
+    arguments: argparse.Namespace, settings: NodeSettings, targets: Targets, problems: Problems
+) -> Source:
+    def given_camera(frame: Frame, *_: object) -> tuple[Camera, bool]:
+        fx, fy, cx, cy = arguments.camera
+        camera = Camera(fx, fy, cx, cy, frame.width, frame.height)
+        try:
+            camera.check_possible()
+        except ValueError as error:  # it may be a crop of a larger picture, and was asked for
+            problems.warn("doubtful --camera", str(error))
+        return camera, True
+
+    if arguments.fps is not None and not 0 < arguments.fps <= 1000:
+        raise ValueError(f"--fps is {arguments.fps}; it must be above 0 and at most 1000")
+    topics = Topics(*(vars(arguments)[f"{role}_topic"] or "" for role in Topics._fields))
+    lens = given_camera if arguments.camera else None
+    locator = None
+    if is_bag(arguments.input):
+        wants_boxes = not arguments.box and (
+            settings.detector != "builtin" or not arguments.detector or bool(topics.faces)
+        )
+        source = Bag(arguments.input, problems).source(topics, settings, targets, wants_boxes, lens)
+        if arguments.fps:
+            problems.warn("unused option", "--fps, as a bag has its own stamps")
+    else:
+        source = file_source(
+            arguments.input,
+            arguments.fps,
+            lens or own_or_assumed_lens(settings, problems),
+            problems,
+        )
+        locator = Locator(targets, problems)
+        if any(topics):
+            problems.warn(
+                "unused option", f"{', '.join(filter(None, topics))}, as the input is no bag"
+            )
+    boxes = tuple(Detection(tuple(box)) for box in arguments.box or ())
+
+    def completed(shot: Shot) -> Shot:
+        if locator:
+            shot = replace(shot, surroundings=locator.without_tf(settings))
+        return (
+            replace(shot, boxes=Boxes(shot.stamp_s, boxes), expects_boxes=True) if boxes else shot
+        )
+
+    return source._replace(shots=map(completed, source.shots))
+
+
+def _add_results(
+    outputs: results.Results, arguments: argparse.Namespace, source: Source, settings: NodeSettings
+) -> None:
+    out, pictures = arguments.out, arguments.annotated
+    paths = [path for path in (out, pictures, arguments.plot) if path]
+    if pictures and results.is_picture_folder(pictures, source):
+        paths += [results.picture_in(pictures, file.name) for file in source.files]
+    read = [
+        arguments.params_file,
+        *(Path(name) for name in (settings.model, settings.detector_model) if name),
+    ]
+    check_outputs(paths, [arguments.input, *source.files, *filter(None, read)], arguments.force)
+    suffix = out.suffix.lower() if out else ".csv"
+    if suffix not in (".csv", ".jsonl"):
+        raise ValueError(f"--out must end in .csv or .jsonl, not {suffix!r}")
+    if pictures:
+        outputs.add(str(pictures), results.annotated(pictures, source))
+    if arguments.plot:
+        outputs.add(str(arguments.plot), results.plot(arguments.plot))
+    outputs.add(str(out or "The output"), results.rows(out, arguments.jsonl or suffix == ".jsonl"))

@@ -4,22 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-ROBOT = "robot"
+from tokenhpe_ros.inputs.shot import Target
+
 HEAD_SIZE_M = 0.25
 _ELSEWHERE = 0.1  # the likelihood of facing no target; one that is faced squarely has about 1
 _STICKINESS = 2.5  # the odds in favour of the target that a head already attends to
 _FIRST_STEP_S = 1 / 30
 _NEGLIGIBLE = 0.005
-
-
-class Target(NamedTuple):
-    name: str
-    position_m: np.ndarray  # in the camera's optical frame
-    size_m: float  # diameter
 
 
 def likelihoods(

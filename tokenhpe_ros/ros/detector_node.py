@@ -17,9 +17,9 @@ from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.images.compressed import frame_from_message
 from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
 from tokenhpe_ros.ros.messages import faces_message
-from tokenhpe_ros.ros.parameters import DETECTOR_MODEL, declare, values_of
+from tokenhpe_ros.ros.parameters import declare, values_of
 from tokenhpe_ros.ros.running import run, steady_timer
-from tokenhpe_ros.settings import Checked, setting
+from tokenhpe_ros.settings import DETECTOR_MODEL, Checked, setting
 
 NAME = "face_detector"
 

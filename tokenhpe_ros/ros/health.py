@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections import Counter
 from typing import NamedTuple
@@ -12,13 +11,11 @@ from rclpy.node import Node
 
 from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.heads.estimator import HeadPoseEstimator
+from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.ros.matched import MatchedSubscription
 from tokenhpe_ros.runtime.shipped import share_folder
 
 SILENCE_S = 2.5
-_PAUSE_S = 1.0
-_LOG_AGAIN_S = 10.0
-_MAX_DETAIL = 600  # characters; a detail may quote a message
 _STREAMS = ("images", "camera_info", "faces", "answers")
 
 
@@ -26,54 +23,40 @@ class Inputs(NamedTuple):
     images: MatchedSubscription
     camera_info: MatchedSubscription
     faces: MatchedSubscription
+    depth: MatchedSubscription
 
 
 class Health:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, problems: Problems) -> None:
+        self._node, self._problems = node, problems
         self._started_s = self._window_start_s = time.monotonic()
         self._last_s: dict[str, float] = {}
-        self._logged_s: dict[str, float] = {}
-        self._drops: Counter[str] = Counter()
+        self._stamps_s = {"images": 0.0, "faces": 0.0}  # the latest
         # Since the last report.
         self._counts: Counter[str] = Counter()
         self._times_s: dict[str, float] = {}
-        self._problems: dict[str, str] = {}
         self._was_losing = False
-        self.stamp_offset_s = 0.0  # of the latest boxes from the latest image
 
-    def saw(self, event: str) -> None:
+    def saw(self, event: str, stamp_s: float = 0.0) -> None:
+        self._stamps_s[event] = stamp_s
         self._counts[event] += 1
         self._last_s[event] = time.monotonic()
 
     def quiet_for_s(self, event: str) -> float:
         return time.monotonic() - self._last_s.get(event, self._started_s)
 
-    def is_silent(self, event: str) -> bool:
-        return self.quiet_for_s(event) > _PAUSE_S
-
     def answered(self, times_s: dict[str, float]) -> None:
         self.saw("answers")
         for name, time_s in times_s.items():
             self._times_s[name] = self._times_s.get(name, 0.0) + time_s
 
-    def drop(self, cause: str, detail: str) -> None:
-        self._drops[cause] += 1
-        self.warn(cause, detail)
-
-    def warn(self, cause: str, detail: str) -> None:
-        self._problems[cause] = text = f"{cause}: {detail[:_MAX_DETAIL]}"
-        if time.monotonic() - self._logged_s.get(cause, -math.inf) > _LOG_AGAIN_S:
-            self._logged_s[cause] = time.monotonic()
-            self._node.get_logger().warning(text)
-
     def report(
         self, inputs: Inputs, estimator: HeadPoseEstimator, detector: HeadDetector | None
     ) -> DiagnosticStatus:
         """The state since the last report."""
-        if silence := self._explain_silence(inputs, needs_boxes=detector is None):
-            self.warn(*silence)
-        runtime = estimator.runtime
+        if silence := self._explain_silence(inputs, is_searching=detector is not None):
+            self._problems.warn(*silence)
+        runtime, problems = estimator.runtime, self._problems.take_recent()
         window_s, answers = time.monotonic() - self._window_start_s, self._counts["answers"]
         values = {
             "device": runtime.description,
@@ -82,21 +65,21 @@ class Health:
             "detector": detector.description if detector else inputs.faces.topic,
             **{f"{name} rate (Hz)": f"{self._counts[name] / window_s:.1f}" for name in _STREAMS},
             **{f"{name} (ms)": f"{1e3 * s / answers:.2f}" for name, s in self._times_s.items()},
-            **{f"dropped: {cause}": str(count) for cause, count in self._drops.items()},
+            **{f"dropped: {cause}": str(count) for cause, count in self._problems.drops.items()},
         }
         level = DiagnosticStatus.WARN if answers else DiagnosticStatus.ERROR
         status = DiagnosticStatus(
-            level=level if self._problems else DiagnosticStatus.OK,
+            level=level if problems else DiagnosticStatus.OK,
             name=f"{self._node.get_fully_qualified_name().lstrip('/')}: head pose",
-            message=" | ".join(self._problems.values()) or "OK",
+            message=" | ".join(problems) or "OK",
             hardware_id=runtime.description,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
-        self._counts, self._times_s, self._problems = Counter(), {}, {}
+        self._counts, self._times_s = Counter(), {}
         self._window_start_s = time.monotonic()
         return status
 
-    def _explain_silence(self, inputs: Inputs, needs_boxes: bool) -> tuple[str, str] | None:
+    def _explain_silence(self, inputs: Inputs, is_searching: bool) -> tuple[str, str] | None:
         images, faces = inputs.images, inputs.faces
         sent, came = self._counts["camera_info"], self._counts["images"]
         # A camera sends one small camera_info per image, and small messages get through.
@@ -109,14 +92,15 @@ class Health:
             # Two causes, so that the log reports a camera that turns up and then sends nothing.
             cause = "no images arrive" if images.publishers else "no images"
             return cause, self._why_no_images(images)
-        if needs_boxes and self.quiet_for_s("faces") > SILENCE_S:
+        if (faces.publishers or not is_searching) and self.quiet_for_s("faces") > SILENCE_S:
             state = "has a publisher, but is silent" if faces.publishers else "has no publisher"
             return "no boxes", (
                 f"{faces.topic} {state}. Point faces:= at a detector, or use detector:=builtin."
             )
         if self.quiet_for_s("faces") <= SILENCE_S < self.quiet_for_s("matches"):
+            offset_s = self._stamps_s["faces"] - self._stamps_s["images"]
             return "stamps never match", (
-                f"the boxes on {faces.topic} are stamped {self.stamp_offset_s:+.3f} s from the "
+                f"the boxes on {faces.topic} are stamped {offset_s:+.3f} s from the "
                 "newest image. Have the detector copy the image's header, or raise "
                 "stamp_tolerance_s."
             )

@@ -13,9 +13,8 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from tokenhpe_ros.images.drawing import state_colour_rgb
-from tokenhpe_ros.people.attention import Target
-from tokenhpe_ros.pipeline import Head
+from tokenhpe_ros.overlay import state_colour_rgb
+from tokenhpe_ros.people.scene import Scene
 from tokenhpe_ros.ros.messages import HEAD_CENTRE_M, HEAD_EXTENT_M, set_pose, set_xyz
 
 _CONE_LENGTH_M = 0.5
@@ -37,9 +36,7 @@ def _cone(half_angle_deg: float) -> list[Point]:
     return [point for a, b in pairwise(rim) for point in (Point(), a, b, Point(), b, a)]
 
 
-def markers_message(
-    header: Header, heads: Sequence[Head], targets: Sequence[Target], cone_deg: float
-) -> MarkerArray:
+def markers_message(header: Header, scene: Scene, cone_deg: float) -> MarkerArray:
     markers = [Marker(header=header, action=Marker.DELETEALL)]
 
     def add(
@@ -63,13 +60,13 @@ def markers_message(
         marker.text = text
         set_xyz(marker.pose.position, position_m)
 
-    for head in heads:
+    for head in scene.heads:
         set_pose(add("heads", Marker.SPHERE, HEAD_EXTENT_M, _SKIN_RGB).pose, head, HEAD_CENTRE_M)
         cone = add("cones", Marker.TRIANGLE_LIST, (1, 1, 1), state_colour_rgb(head), alpha=0.4)
         cone.points = _cone(cone_deg)
         set_pose(cone.pose, head)
         add_text("ids", head.id, head.pose.apply(_ABOVE_HEAD_M))
-    for name, position_m, size_m in targets:
+    for name, position_m, size_m in scene.things:
         sphere = add("targets", Marker.SPHERE, [max(size_m, 0.02)] * 3, _TARGET_RGB, alpha=0.3)
         set_xyz(sphere.pose.position, position_m)
         add_text("target_names", name, position_m)

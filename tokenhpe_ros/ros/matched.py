@@ -69,11 +69,13 @@ class MatchedSubscription:
         self._subscription, self._choice = None, ()
 
 
-def subscribe_to_images(node: Node, callback: Callable[[Any], None]) -> MatchedSubscription:
+def subscribe_to_images(
+    node: Node, callback: Callable[[Any], None], name: str = "image", transport: str = "compressed"
+) -> MatchedSubscription:
     """Raw images where they are offered, since decoding costs more than the model."""
-    topic = node.resolve_topic_name("image")
-    compressed = node.resolve_topic_name("image/compressed")
-    options = [topic, f"{topic}/compressed", compressed]
+    topic = node.resolve_topic_name(name)
+    compressed = node.resolve_topic_name(f"{name}/{transport}")
+    options = [topic, f"{topic}/{transport}", compressed]
     return MatchedSubscription(
-        node, [(Image, topic), *((CompressedImage, name) for name in options)], callback
+        node, [(Image, topic), *((CompressedImage, option) for option in options)], callback
     )

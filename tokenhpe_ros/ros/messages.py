@@ -21,7 +21,7 @@ from vision_msgs.msg import (
 from tokenhpe_ros.geometry.boxes import Box
 from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.geometry.rotations import GAZE_IN_FACE_XYZW
-from tokenhpe_ros.pipeline import Head
+from tokenhpe_ros.people.scene import Head, face_frame
 
 # An adult's head in the face frame, whose origin is between the eyes.
 HEAD_EXTENT_M = 0.2, 0.16, 0.23
@@ -54,10 +54,10 @@ def pose_message(header: Header, head: Head) -> PoseStamped:
 def tf_message(header: Header, heads: Sequence[Head]) -> TFMessage:
     transforms = []
     for head in heads:
-        face = TransformStamped(header=header, child_frame_id=head.frame)
+        face = TransformStamped(header=header, child_frame_id=face_frame(head.id))
         set_xyz(face.transform.translation, head.pose.translation_m)
         set_xyzw(face.transform.rotation, head.xyzw)
-        in_face = Header(stamp=header.stamp, frame_id=head.frame)
+        in_face = Header(stamp=header.stamp, frame_id=face.child_frame_id)
         gaze = TransformStamped(header=in_face, child_frame_id=f"gaze_{head.id}")
         set_xyzw(gaze.transform.rotation, GAZE_IN_FACE_XYZW)
         transforms += [face, gaze]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -14,10 +14,9 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from tokenhpe_ros.geometry.camera import Camera
-from tokenhpe_ros.images.drawing import annotate
-from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.pipeline import Head, Pipeline
+from tokenhpe_ros.inputs.shot import Shot
+from tokenhpe_ros.overlay import annotate
+from tokenhpe_ros.people.scene import Scene
 from tokenhpe_ros.ros import messages
 from tokenhpe_ros.ros.markers import markers_message
 
@@ -51,27 +50,18 @@ class Outputs:
     def publish_attending(self, is_attending: bool) -> None:
         self.publish("~/attending", lambda: Bool(data=is_attending))
 
-    def publish_heads(
-        self,
-        header: Header,
-        heads: Sequence[Head],
-        pipeline: Pipeline,
-        frame: Frame,
-        camera: Camera,
-    ) -> None:
+    def publish_scene(self, header: Header, scene: Scene, shot: Shot, cone_deg: float) -> None:
         """The most urgent first."""
-        if nearest := pipeline.nearest:
+        heads = scene.heads
+        if nearest := scene.nearest:
             self.publish("~/pose", lambda: messages.pose_message(header, nearest))
         if heads:
             self.publish("/tf", lambda: messages.tf_message(header, heads))
         self.publish("~/heads", lambda: messages.heads_message(header, heads))
         self.publish("~/attention", lambda: messages.attention_message(header, heads))
-        self.publish_attending(pipeline.is_anyone_attending)
-        cone_deg = pipeline.settings.eye_movement_deg
-        self.publish("~/markers", lambda: markers_message(header, heads, pipeline.things, cone_deg))
-        self.publish(
-            "~/debug_image", lambda: messages.image_message(header, annotate(frame, heads, camera))
-        )
+        self.publish_attending(scene.is_anyone_attending)
+        self.publish("~/markers", lambda: markers_message(header, scene, cone_deg))
+        self.publish("~/debug_image", lambda: messages.image_message(header, annotate(shot, scene)))
 
     def close(self) -> None:
         for publisher in self._publishers.values():

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from tokenhpe_ros.files import digest
 from tokenhpe_ros.runtime.base import Runtime
 from tokenhpe_ros.spec import PRECISION_KEY, SOURCE_KEY, ModelError, from_metadata
 
@@ -45,25 +46,30 @@ class OnnxRuntime(Runtime):
         self.path, self.source_digest = path, metadata.get(SOURCE_KEY)
         precision = metadata.get(PRECISION_KEY, "float32")
         if device != "cpu":
+            graph = path.read_bytes()
             if precision == "int8":
-                raise ModelError(
-                    f"{path} is quantised for CPUs. For device '{device}', make a float model "
-                    "with `tokenhpe export` and give that as the model."
-                )
-            self._move_to(device, options)
+                from tokenhpe_ros.runtime.dequantise import dequantised
+
+                graph, precision = dequantised(graph), "float32"
+            self._move_to(device, graph, options)
         self.description = f"{device} (ONNX Runtime, {precision})"
         self._names = [output.name for output in self._session.get_outputs()]
 
-    def _move_to(self, device: str, options: onnxruntime.SessionOptions) -> None:
+    def _move_to(self, device: str, graph: bytes, options: onnxruntime.SessionOptions) -> None:
         settings: dict[str, Any] = {}
         if device == "tensorrt":  # one engine for every shape; a rebuild takes minutes
             least, most = self.spec.input_shapes
             for name, shape in {"min": least, "opt": (1, *most[1:]), "max": most}.items():
                 settings[f"trt_profile_{name}_shapes"] = f"crops:{'x'.join(map(str, shape))}"
         providers = [(PROVIDERS[device], settings)]
-        self._session = onnxruntime.InferenceSession(str(self.path), options, providers)
+        self._session = onnxruntime.InferenceSession(graph, options, providers)
         if PROVIDERS[device] not in self._session.get_providers():  # it falls back in silence
             raise ModelError(f"device is '{device}', but {PROVIDERS[device]} did not start.")
 
     def run(self, crops: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(self._names, self._session.run(self._names, {"crops": crops}), strict=True))
+
+
+def is_export_of(export: Path, checkpoint: Path) -> bool:
+    """Its record holds the checkpoint's digest as text."""
+    return export.is_file() and digest(checkpoint).encode() in export.read_bytes()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,7 +15,7 @@ from training.data.face import Entries, Face, Reader, image_sizes, read_image
 from training.data.table import table_entries
 from training.data.zhu import aflw2000_entries, w300_lp_entries
 
-__all__ = ["DATASETS", "Dataset", "Face", "Reader", "held_out_people", "load_dataset", "read_image"]
+__all__ = ["DATASETS", "Dataset", "Face", "Reader", "kind_of", "load_dataset", "read_image"]
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +28,7 @@ DATASETS: dict[str, Callable[[Path], Entries]] = {
     "biwi_test": partial(biwi_entries, sequences=TEST_SEQUENCES),
 }
 MAX_ANGLE_DEG = 99.0  # the benchmarks' custom
+_FEWEST_TO_DOUBT = 5  # faces
 
 
 @dataclass
@@ -72,6 +72,8 @@ def load_dataset(
     counts = f"{len(dataset.skipped)} skipped, {dataset.beyond_range} beyond {MAX_ANGLE_DEG:g} deg"
     if not dataset.faces:
         raise ValueError(f"{root} holds no usable {name} face ({counts})")
+    if name == "csv":
+        _check_degrees(dataset.faces, root)
     log.info("%s: %d faces, %s", root, len(dataset.faces), counts)
     return dataset
 
@@ -88,7 +90,15 @@ def _check(face: Face, size: tuple[int, int] | Exception) -> None:
     check_box(face.box, *size)
 
 
-def held_out_people(faces: list[Face], share: float) -> set[str]:
-    """The same people whatever the seed or the rows' order. Someone is always left to train on."""
-    people = sorted({face.person for face in faces}, key=lambda p: (zlib.crc32(p.encode()), p))
-    return set(people[: min(math.ceil(share * len(people)), len(people) - 1)])
+def _check_degrees(faces: list[Face], root: Path) -> None:
+    widest = max(abs(angle) for face in faces for angle in face.yaw_pitch_roll)
+    if len(faces) >= _FEWEST_TO_DOUBT and 0 < widest <= 1.01 * math.pi:
+        raise ValueError(
+            f"no angle in {root} is beyond {widest:.2f}, so they look like radians; "
+            "yaw, pitch and roll must be in degrees"
+        )
+
+
+def kind_of(root: Path) -> str:
+    """For a folder that was given no `--dataset`."""
+    return "csv" if root.is_file() or (root / "labels.csv").is_file() else "aflw2000"

@@ -48,7 +48,8 @@ class Batches(Steps):
         self.held_out: list[Picture] = []
         self._peopled: list[Picture] = []
         self._empty: list[Picture] = []
-        for picture in load_pictures(data.root):
+        self.pictures = load_pictures(data.root)
+        for picture in self.pictures:
             if zlib.crc32(picture.image.name.encode()) < data.validation_share * 2**32:
                 self.held_out.append(picture)
             else:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -53,6 +55,9 @@ class DetectorTask(Task):
 
     def objective(self, model: DetectorNetwork) -> Objective:
         return losses
+
+    def examples(self) -> Iterable[tuple[Path, object]]:
+        return ((picture.image, picture.boxes) for picture in self.steps.pictures)
 
     @cached_property
     def _validation(self) -> list[Batch]:

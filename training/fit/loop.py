@@ -21,6 +21,7 @@ from tqdm import tqdm
 from tokenhpe_ros.model import Network
 from training.config import DetectorConfig, PoseConfig
 from training.detector.task import DetectorTask
+from training.fit.anchor import Anchor
 from training.fit.optimiser import Optimiser, learning_rate
 from training.fit.run_folder import RunFolder
 from training.fit.task import Task
@@ -106,6 +107,9 @@ def _run_steps(
     if machine.compile:
         torch.compiler.reset()  # or a sweep would exhaust the number of recompilations
         forward = torch.compile(forward)
+    anchor = None
+    if config.pull_to_start:
+        anchor = Anchor(model, run.starting_model() if run.step else model, config.pull_to_start)
     loader = DataLoader(
         batches,
         batch_size=None,
@@ -131,6 +135,8 @@ def _run_steps(
             raise ValueError(f"training diverged at step {step}; lower schedule.learning_rate")
         rate = learning_rate(config.schedule, step, batches.steps_per_epoch)
         optimiser.step(rate)
+        if anchor:
+            anchor.pull()
         run.step += 1
         progress.update()
         waiting_s += received_at - asked_at

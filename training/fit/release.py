@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tokenhpe_ros.files import written_atomically
+from tokenhpe_ros.files import check_outputs, written_atomically
 from tokenhpe_ros.model import load_network, save_checkpoint
 from tokenhpe_ros.model.export import export_onnx
 
@@ -38,8 +38,7 @@ class Judge(ABC):
 def check_out(out: Path, inputs: list[Path]) -> None:
     if out.suffix != ".safetensors":
         raise ValueError(f"--out is {out}; it must end in .safetensors")
-    if out.resolve() in map(Path.resolve, inputs):
-        raise ValueError(f"--out would overwrite the input {out}")
+    check_outputs([out, out.with_suffix(".onnx")], inputs, may_replace=True)
 
 
 def release(checkpoint: Path, out: Path, judge: Judge) -> dict[str, Any]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,6 +64,21 @@ class Task(ABC):
     @abstractmethod
     def validation_error(self, model: Any, device: torch.device) -> float | None:
         """Of a model in eval mode; None if nothing is held out."""
+
+    @abstractmethod
+    def examples(self) -> Iterable[tuple[Path, object]]:
+        """Each picture with its label, to tell one data set from another."""
+
+    def fingerprint(self) -> str:
+        """The same wherever the data is moved to."""
+        lines = sorted(
+            f"{path.name} {path.stat().st_size} {label}" for path, label in self.examples()
+        )
+        return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()
+
+    def finish(self, best: Path) -> dict[str, float]:
+        """What is left to do for the best checkpoint. Returns what that measured."""
+        return {}
 
     def tokens(self, model: Any) -> list[Tensor]:
         """The orientation tokens, whose history a run keeps, if the model has any."""

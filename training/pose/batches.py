@@ -12,8 +12,9 @@ from torch import Tensor
 
 from training.augment.samples import Sample, background_sample, face_sample
 from training.config import PoseConfig
-from training.data import Face, held_out_people, load_dataset
+from training.data import Face, load_dataset
 from training.data.face import ImageStore
+from training.data.split import split
 from training.fit.task import Steps, stacked
 from training.pose.negatives import Negatives
 
@@ -57,8 +58,8 @@ class Batches(Steps):
         self._config, self._spec = config, config.spec
         data, self._read = config.data, ImageStore().read
         faces = self._load(data.dataset, data.root, data.eye_span_m)
-        held_out = held_out_people(faces, data.validation_share)
-        self.validation_faces = [face for face in faces if face.person in held_out]
+        faces, self.validation_faces = split(faces, data.validation_share)
+        held_out = {f.person for f in self.validation_faces} - {f.person for f in faces}
         tables = [(faces, 1 - sum(table.share for table in data.more.values()))]
         tables += [(self._load("csv", t.root, t.eye_span_m), t.share) for t in data.more.values()]
         tables = [([f for f in faces if f.person not in held_out], s) for faces, s in tables]
@@ -101,8 +102,3 @@ class Batches(Steps):
             drawn = shuffled[np.searchsorted(edges, (np.arange(count) + rng.random()) / count)]
             self._order = epoch, rng.permutation(drawn).reshape(self.steps_per_epoch, -1)
         return self._order[1]
-
-    def validation(self) -> list[Batch]:
-        rng, size = np.random.default_rng(0), len(self.slots)
-        samples = [face_sample(face, self._spec, None, rng) for face in self.validation_faces]
-        return [Batch.of(samples[start : start + size]) for start in range(0, len(samples), size)]

@@ -16,20 +16,23 @@ from training.fit.release import CALIBRATION_CROPS, Judge
 from training.pose.batches import pose_weights
 from training.pose.evaluate import evaluate, predict, squared_distances
 
+_FEWEST_TO_FIT = 10  # faces
+
 
 class PoseJudge(Judge):
     error_name, fitted_name, most_int8_cost = "mae", "covariance_scale", 0.05
 
-    def __init__(self, training: Dataset, tuning: Dataset) -> None:
-        self._training, self._tuning = training, tuning
+    def __init__(self, training: Dataset, tuning: Dataset, may_narrow: bool = True) -> None:
+        self._training, self._tuning, self._may_narrow = training, tuning, may_narrow
 
     def fitted(self, checkpoint: Path) -> float:
         estimator, faces = HeadPoseEstimator(model=checkpoint, device="cpu"), self._tuning.faces
         scale = estimator.spec.covariance_scale
-        if not estimator.spec.architecture.face_outputs:
+        if not estimator.spec.architecture.face_outputs or len(faces) < _FEWEST_TO_FIT:
             return scale
         distances = squared_distances(predict(estimator, faces), faces)
-        return scale * float(np.quantile(distances, 0.9) / chi2.ppf(0.9, 3))
+        factor = float(np.quantile(distances, 0.9) / chi2.ppf(0.9, 3))
+        return scale * (factor if self._may_narrow else max(factor, 1.0))
 
     def error(self, model: Path) -> float:
         return evaluate(HeadPoseEstimator(model=model, device="cpu"), self._tuning)["mae"]

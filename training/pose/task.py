@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-import math
-from functools import cached_property
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.model import Output, TokenHPE
+from tokenhpe_ros.runtime.onnx_runtime import is_export_of
+from tokenhpe_ros.runtime.torch_runtime import EagerRuntime
 from training.config import PoseConfig
+from training.data import Dataset
+from training.fit.release import release
 from training.fit.task import Objective, Task
 from training.pose.batches import Batch, Batches
 from training.pose.copies import Copier
-from training.pose.loss import losses, rotation_error, weighted_sum
+from training.pose.evaluate import evaluate
+from training.pose.judge import PoseJudge
+from training.pose.loss import losses, weighted_sum
 from training.pose.teacher import Teacher
 from training.pose.transfer import start_from
 
@@ -56,18 +65,29 @@ class PoseTask(Task):
     def extended(self, batch: Batch) -> Batch:
         return self._copier.extended(batch) if self._copier else batch
 
-    @cached_property
-    def _validation(self) -> list[Batch]:
-        return self.steps.validation()
-
     def validation_error(self, model: TokenHPE, device: torch.device) -> float | None:
-        angles = [
-            rotation_error(model.predict(batch.crop.to(device))["rotation"].cpu(), batch.rotation)[
-                0
-            ]
-            for batch in self._validation
-        ]
-        return math.degrees(torch.cat(angles).mean()) if angles else None
+        """As `evaluate` would give it, second looks and all."""
+        if not (faces := self.steps.validation_faces):
+            return None
+        estimator = HeadPoseEstimator(model=EagerRuntime(Path(), model, str(device)))
+        return evaluate(estimator, Dataset(faces))["geodesic"]
+
+    def examples(self) -> Iterable[tuple[Path, object]]:
+        faces = *self.steps.faces, *self.steps.validation_faces
+        return ((face.image, (face.box, face.yaw_pitch_roll, face.eyes)) for face in faces)
+
+    def finish(self, best: Path) -> dict[str, float]:
+        """A fine-tuned model is released as the shipped ones were, and scored as it will run."""
+        held_out = Dataset(self.steps.validation_faces)
+        if not (self.config.pull_to_start and held_out.faces):
+            return {}
+        if not is_export_of(best.with_suffix(".onnx"), best):
+            # A few people's errors are no reason to trust the model more with everyone.
+            judge = PoseJudge(Dataset(self.steps.faces), held_out, may_narrow=False)
+            with tempfile.TemporaryDirectory() as folder:
+                release(Path(shutil.copy(best, folder)), best, judge)
+        report = evaluate(HeadPoseEstimator(model=best, device="cpu"), held_out)
+        return {"validation_geodesic_deg": report["geodesic"], "validation_mae": report["mae"]}
 
     def tokens(self, model: TokenHPE) -> list[Tensor]:
         return [model.orientation_tokens[0].detach().cpu().clone()]

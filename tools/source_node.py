@@ -10,11 +10,13 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.locator import DEFAULT_FRAME
+from tokenhpe_ros.inputs.shot import Shot
 from tokenhpe_ros.offline import scene
-from tokenhpe_ros.offline.sources import DEFAULT_FPS, Shot, Source, file_source, video_source
-from tokenhpe_ros.ros.calibration import DEFAULT_FRAME
+from tokenhpe_ros.offline.pictures import file_source, own_or_assumed_lens, video_source
+from tokenhpe_ros.offline.source import DEFAULT_FPS, Source
+from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.ros.messages import camera_info_message, image_message
 from tokenhpe_ros.settings import Settings
 
@@ -24,8 +26,9 @@ CAMERA_DURATION_S = 20
 def _scene_shots(count: int) -> Iterator[Shot]:
     for number in range(count):
         time_s = number / DEFAULT_FPS
-        frame = Frame.from_array(scene.compose(scene.placements_at(time_s)))
-        yield Shot("scene", number, time_s, frame, scene.CAMERA)
+        yield Shot(
+            time_s, Frame.from_array(scene.compose(scene.placements_at(time_s))), scene.CAMERA
+        )
 
 
 def open_source(name: str) -> Source:
@@ -33,11 +36,13 @@ def open_source(name: str) -> Source:
     if not name:
         count = round(scene.DURATION_S * DEFAULT_FPS)
         return Source(_scene_shots(count), count, DEFAULT_FPS)
+    problems = Problems()
+    lens = own_or_assumed_lens(Settings(), problems)
     if name.isdigit() and not Path(name).exists():
-        shots, _, fps = video_source(int(name))
+        shots, _, fps, _ = video_source(int(name), None, lens)
         count = round(CAMERA_DURATION_S * (fps or DEFAULT_FPS))
         return Source(islice(shots, count), count, fps)
-    source = file_source(Path(name).expanduser(), None)
+    source = file_source(Path(name).expanduser(), None, lens, problems)
     if source.fps:
         return source
     # A few pictures are each held for a second, or they would be gone before being detected.
@@ -60,8 +65,6 @@ class SourceNode(Node):
         shot = next(self._shots, None) if self.has_started else None
         self.has_finished = self.has_started and shot is None
         if shot is not None:
-            size = shot.frame.width, shot.frame.height
-            camera = shot.camera or Camera.from_field_of_view(Settings.field_of_view_deg, *size)
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=DEFAULT_FRAME)
-            self._infos.publish(camera_info_message(header, camera))
+            self._infos.publish(camera_info_message(header, shot.camera))
             self._images.publish(image_message(header, shot.frame.bgr()))

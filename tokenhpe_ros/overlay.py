@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
 from tokenhpe_ros.geometry.boxes import centre_and_size
-from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.images.crop import CORNERS, to_pixels
-from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.pipeline import Head
+from tokenhpe_ros.inputs.shot import Shot
+from tokenhpe_ros.people.scene import Head, Scene
 
 AXIS_COLOURS_RGB = (255, 40, 40), (40, 220, 40), (60, 110, 255)  # x, y and z, as in rviz
 _AXIS_M = 0.1
@@ -25,18 +22,18 @@ def state_colour_rgb(head: Head) -> tuple[int, int, int]:
     return (60, 220, 90) if head.attends_to_robot else (255, 180, 40)
 
 
-def annotate(frame: Frame, heads: Sequence[Head], camera: Camera) -> np.ndarray:
+def annotate(shot: Shot, scene: Scene) -> np.ndarray:
     """A BGR copy of the frame."""
-    picture, camera = frame.bgr(), camera.resized(frame.width, frame.height)
-    for head in heads:
+    frame, camera = shot.frame, shot.camera
+    picture = frame.bgr()
+    for head in scene.heads:
+        pose = scene.in_optical(head)
         size_px = centre_and_size(head.estimate.box)[2]
         thickness, colour = max(1, round(size_px / 70)), state_colour_rgb(head)[::-1]
         outline = _whole(np.array(to_pixels(head.estimate.view.to_image, CORNERS)))
         cv2.polylines(picture, [outline], True, colour, thickness, cv2.LINE_AA)
 
-        points_m = head.pose.translation_m + _AXIS_M * np.vstack(
-            [np.zeros(3), head.pose.rotation.T]
-        )
+        points_m = pose.translation_m + _AXIS_M * np.vstack([np.zeros(3), pose.rotation.T])
         if points_m[:, 2].min() > 0:
             origin, *tips = _whole(camera.project(points_m)).tolist()
             for axis in (2, 1, 0):  # x, the facing, on top
@@ -44,7 +41,7 @@ def annotate(frame: Frame, heads: Sequence[Head], camera: Camera) -> np.ndarray:
                 cv2.line(picture, origin, tips[axis], axis_colour, thickness + 1, cv2.LINE_AA)
 
         lines = [
-            f"{head.id} {head.pose.translation_m[2]:.2f} m",
+            f"{head.id} {pose.translation_m[2]:.2f} m",
             f"region: {head.estimate.region}",
         ]
         lines += [f"faces {head.focus.name}"] if head.focus else []

@@ -21,9 +21,9 @@ from vision_msgs.msg import Detection3DArray
 from tokenhpe_ros.files import written_atomically
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.offline.sources import DEFAULT_FPS, Source
+from tokenhpe_ros.offline.source import DEFAULT_FPS, Source
 from tokenhpe_ros.offline.video import VideoWriter
-from tokenhpe_ros.ros.source_node import SourceNode, open_source
+from tools.source_node import SourceNode, open_source
 
 _START_TIMEOUT_S = 60.0
 _LINGER_S = 0.5
