@@ -57,6 +57,7 @@ setup(
         "console_scripts": [
             f"tokenhpe = {NAME}.cli:main",
             f"head_pose_node = {NAME}.ros.head_pose_node:main",
+            f"people_node = {NAME}.ros.people_node:main",
             f"face_detector_node = {NAME}.ros.detector_node:main",
         ]
     },

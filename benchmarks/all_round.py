@@ -31,7 +31,7 @@ def heading_deg(pose: HeadPose) -> float:
 
 
 def is_published(pose: HeadPose) -> bool:
-    is_sure = pose.rotation_error_deg <= Settings.max_rotation_error_deg
+    is_sure = pose.is_sure_to(Settings.max_rotation_error_deg)
     return is_sure and pose.confidence >= Settings.min_confidence
 
 

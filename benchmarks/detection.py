@@ -83,8 +83,8 @@ def newcomer(finder: Finder, _: Path) -> dict[str, Row]:
                 camera = CAMERA.resized(width, height)
                 seen = lookout.observe(Shot(number / 30, frame, camera, arrived_s=time.monotonic()))
                 lookout.use_spare_time()
-                heads = seen.heads if seen else ()
-                if any(centre_and_size(head.estimate.box)[0] > width / 2 for head in heads):
+                poses = seen.pixels.estimates if seen and seen.pixels else ()
+                if any(centre_and_size(pose.box)[0] > width / 2 for pose in poses):
                     break
             counts.append(number - arrival + 1)
         rows[f"frames to a newcomer's pose at {width}x{height}, at most"] = max(counts), most, None

@@ -31,8 +31,8 @@ class Finder:
         frame = Frame.from_array(image)
         camera = Camera.assumed(Settings.field_of_view_deg, frame.width, frame.height)
         seen = self.lookout().observe(Shot(0.0, frame, camera))
-        assert seen is not None
-        return [head.estimate for head in seen.heads]
+        assert seen and seen.pixels
+        return list(seen.pixels.estimates)
 
     def lookout(self) -> Lookout:
         return Lookout(Models(self.estimator, self.detector), Settings(), Problems())

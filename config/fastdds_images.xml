@@ -5,7 +5,8 @@
   The segment belongs to the sender. In the camera's environment, set
     FASTDDS_DEFAULT_PROFILES_FILE=/path/to/this/file
   (up to Jazzy, FASTRTPS_DEFAULT_PROFILES_FILE).
-  UDP stays on, so other machines are still reached.
+  It adds no network transport: the usual ones stay on, unless ROS_LOCALHOST_ONLY or the like has
+  turned them off.
 -->
 <dds xmlns="http://www.eprosima.com">
   <profiles>
@@ -16,18 +17,12 @@
         <segment_size>67108864</segment_size>
         <port_queue_capacity>2048</port_queue_capacity>
       </transport_descriptor>
-      <transport_descriptor>
-        <transport_id>udp</transport_id>
-        <type>UDPv4</type>
-      </transport_descriptor>
     </transport_descriptors>
     <participant profile_name="images" is_default_profile="true">
       <rtps>
         <userTransports>
           <transport_id>large_shared_memory</transport_id>
-          <transport_id>udp</transport_id>
         </userTransports>
-        <useBuiltinTransports>false</useBuiltinTransports>
       </rtps>
     </participant>
   </profiles>

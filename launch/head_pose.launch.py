@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
+import os
 import re
+import tempfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import yaml
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
@@ -25,7 +30,7 @@ ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, descript
     "face_source": ("", "detections or ros4hri. By default params_file's, or detections.", None),
     "detector": (
         "",
-        "auto searches for heads while nobody publishes faces. By default params_file's, or auto.",
+        "auto searches for heads unless the boxes give some. By default params_file's, or auto.",
         ["", "auto", "builtin", "none"],
     ),
     "detector_model": ("", "A detector's file, YuNet's, or 'hub' to download YuNet.", None),
@@ -34,7 +39,54 @@ ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, descript
     "params_file": ("", "A YAML file of parameters; arguments given here win.", None),
     "namespace": ("", "The nodes' namespace.", None),
     "use_sim_time": ("", "true follows /clock.", None),
+    "required": ("true", "End the whole launch if the node ends.", SWITCH),
 }
+# Any parameter may be given too. This file cannot ask the package, whose Python may be another.
+TEXTS = """model device face_source detector detector_model id_prefix image_geometry optical_frame
+fixed_frame robot_frame"""
+VALUES = """regions threads autostart use_sim_time keep_id_s absent_s smoothing eye_movement_deg
+dwell_s attention_range_m robot_size_m eye_span_m field_of_view_deg min_confidence max_faces
+max_rotation_error_deg follow_s search_hz face_classes boxes_width boxes_height stamp_tolerance_s"""
+PROFILE_VARIABLES = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
+
+
+def _parameters(context: LaunchContext) -> dict[str, Any]:
+    return {
+        name: ParameterValue(text, value_type=str)
+        if name in TEXTS.split()
+        else yaml.safe_load(text)
+        for name, text in context.launch_configurations.items()
+        if text != "" and (name in (*TEXTS.split(), *VALUES.split()) or name.startswith("targets."))
+    }
+
+
+def _without(names: Collection[str], params_file: Path) -> str:
+    """A copy for the pose node, since a wildcard's section could win over an argument."""
+
+    def prune(node: yaml.Node, prefix: str | None) -> None:
+        if isinstance(node, yaml.MappingNode):
+            node.value = [
+                (k, v) for k, v in node.value if prefix is None or prefix + k.value not in names
+            ]
+            for key, value in node.value:
+                starts = "" if key.value == "ros__parameters" else None
+                prune(value, starts if prefix is None else f"{prefix}{key.value}.")
+
+    tree = yaml.compose(params_file.read_text())
+    prune(tree, None)
+    with tempfile.NamedTemporaryFile("w", suffix=f"_{params_file.name}", delete=False) as file:
+        yaml.serialize(tree, file)
+    atexit.register(os.unlink, file.name)
+    return file.name
+
+
+def _profile() -> dict[str, str]:
+    """Fast DDS also reads a file in the working folder, which is the user's choice too."""
+    own_files = Path("DEFAULT_FASTDDS_PROFILES.xml"), Path("DEFAULT_FASTRTPS_PROFILES.xml")
+    if any(map(os.environ.get, PROFILE_VARIABLES)) or any(map(Path.exists, own_files)):
+        return {}
+    is_old = os.environ.get("ROS_DISTRO", "") in ("humble", "iron", "jazzy")
+    return {PROFILE_VARIABLES[is_old]: str(CONFIG / "fastdds_images.xml")}
 
 
 def _has_detector_section(params_file: Path) -> bool:
@@ -53,32 +105,31 @@ def _nodes(context: LaunchContext) -> list[Node]:
         raise ValueError(f"params_file {params_file} is not a file")
     files = [str(params_file)] if given["params_file"] else []
 
-    def parameters(*names: str, **fixed: Any) -> list[Any]:
-        values = {
-            name: ParameterValue(given[name], value_type=str) for name in names if given[name]
-        }
-        if given["use_sim_time"]:
-            values["use_sim_time"] = given["use_sim_time"].lower() == "true"
-        return [values | fixed] if values or fixed else []
+    values = _parameters(context)
+
+    def only(*names: str, **fixed: Any) -> list[dict[str, Any]]:
+        chosen = {name: values[name] for name in (*names, "use_sim_time") if name in values} | fixed
+        return [chosen] if chosen else []
 
     folder, slash, _ = given["image"].removesuffix("/compressed").rpartition("/")
     given["camera_info"] = given["camera_info"] or f"{folder}{slash}camera_info"
     common = {
         "namespace": given["namespace"],
         "output": "screen",
+        "additional_env": _profile(),
         "remappings": [(name, given[name]) for name in ("image", "camera_info", "faces", "depth")],
     }
-    regions = {"regions": int(given["regions"])} if given["regions"] else {}
     is_searching = given["detector"] != "none" and given["face_source"] != "ros4hri"
     has_own_node = is_searching and bool(files) and _has_detector_section(params_file)
-    finding = () if has_own_node else ("detector", "detector_model")
+    own = [name for name in values if not (has_own_node and name.startswith("detector"))]
+    own_files = [_without(own, params_file)] if files and own else files
     nodes = [
         Node(
             package="tokenhpe_ros",
             executable="head_pose_node",
             name="head_pose",
-            parameters=files + parameters("model", "device", "face_source", *finding, **regions),
-            on_exit=Shutdown(),
+            parameters=own_files + only(*own),
+            on_exit=Shutdown() if given["required"].lower() == "true" else None,
             **common,
         )
     ]
@@ -88,8 +139,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
                 package="tokenhpe_ros",
                 executable="face_detector_node",
                 name="face_detector",
-                parameters=files
-                + parameters("detector_model", give_way=given["detector"] != "builtin"),
+                parameters=files + only("detector_model", give_way=given["detector"] != "builtin"),
                 **common,
             )
         )
@@ -100,7 +150,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
                 executable="rviz2",
                 namespace=given["namespace"],
                 arguments=["-d", str(CONFIG / "head_pose.rviz"), "-f", given["rviz_frame"]],
-                parameters=parameters(),
+                parameters=only(),
             )
         )
     return nodes

@@ -60,11 +60,21 @@ def _bench(arguments: argparse.Namespace) -> None:
 
 
 def _add_predict_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, help="an image, a folder of images, a video or a bag")
+    parser.add_argument(
+        "input", type=Path, nargs="+", help="images, folders of images, videos or bags"
+    )
     parser.add_argument("-o", "--out", type=Path, help="a .csv or .jsonl file; else printed")
     parser.add_argument("--jsonl", action="store_true", help="print JSON Lines, not CSV")
     parser.add_argument("--annotated", type=Path, help="a picture, a .mp4 or .avi, or a folder")
     parser.add_argument("--plot", type=Path, help="angles and attention over time; .png or .svg")
+    parser.add_argument("--events", type=Path, help="arrivals, turns and gestures; .csv or .jsonl")
+    parser.add_argument("--summary", type=Path, help="who faced what for how long; .csv or .jsonl")
+    parser.add_argument(
+        "--labels",
+        type=Path,
+        metavar="FOLDER",
+        help="STORES FACES: model-labelled crops, to fine-tune on",
+    )
     parser.add_argument("--fps", type=float, help="takes a folder's images as one sequence")
     parser.add_argument("--camera", type=float, nargs=4, metavar=("FX", "FY", "CX", "CY"))
     parser.add_argument(

@@ -60,7 +60,9 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path], may_replace: 
     taken = set(map(identity, inputs))
     for path in outputs:
         if identity(path) in taken:
-            raise ValueError(f"{path} is also the input or another output, and would overwrite it")
+            raise ValueError(
+                f"{path} is also the input or another output; nothing may overwrite the input"
+            )
         taken.add(identity(path))
     for path in () if may_replace else outputs:
         if path.is_file() or any(path.glob("*")):

@@ -27,6 +27,7 @@ def annotate(shot: Shot, scene: Scene) -> np.ndarray:
     frame, camera = shot.frame, shot.camera
     picture = frame.bgr()
     for head in scene.heads:
+        assert head.estimate is not None
         pose = scene.in_optical(head)
         size_px = centre_and_size(head.estimate.box)[2]
         thickness, colour = max(1, round(size_px / 70)), state_colour_rgb(head)[::-1]

@@ -61,12 +61,22 @@ class Pipeline:
         started = time.perf_counter()
         observations = self._lookout.observe(shot)
         observed = time.perf_counter()
-        scene = self._room.update(observations) if observations else None
+        scene = None
+        if observations:
+            self._room.observe(observations)
+            scene = self._room.scene(observations.surroundings)
         self._times_s = {"estimate": observed - started, "track": time.perf_counter() - observed}
         return scene
 
     def use_spare_time(self) -> None:
         self._lookout.use_spare_time()
+
+    def stop(self) -> Scene:
+        """The images have stopped, so everyone leaves."""
+        return self._room.stop()
+
+    def forget(self) -> None:
+        self._room.forget()
 
     @property
     def status(self) -> Status:

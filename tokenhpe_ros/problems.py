@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 _SAY_AGAIN_S = 10.0
 _MOST_DETAIL = 600  # characters; a detail may quote a message
-_MOST_EXAMPLES = 3
+_MOST_EXAMPLES, _MOST_CAUSES = 3, 256
 
 
 class Problems:
@@ -30,6 +30,8 @@ class Problems:
 
     def warn(self, cause: str, detail: str) -> None:
         detail = detail[:_MOST_DETAIL]
+        if len(self._examples) >= _MOST_CAUSES and cause not in self._examples:  # some name a frame
+            cause, detail = "another problem", f"{cause}: {detail}"
         self._recent[cause] = text = f"{cause}: {detail}"
         if len(examples := self._examples.setdefault(cause, {})) < _MOST_EXAMPLES:
             examples[detail] = None

@@ -127,9 +127,12 @@ class ModelSpec:
     covariance_scale: float = 1.0  # multiplies the predicted rotation covariance
     training_data: str = "not stated"
     licence: str = "not stated"
+    # Added about each axis before the scale. Faces' labels hide an error that backs' do not.
+    covariance_floor_deg: float = 0.0
 
     def __post_init__(self) -> None:
         _require_range("covariance_scale", self.covariance_scale, 1e-3, 1e3)
+        _require_range("covariance_floor_deg", self.covariance_floor_deg, 0.0, 45.0)
 
     @property
     def input_shapes(self) -> tuple[Shape, Shape]:

@@ -21,30 +21,40 @@ from vision_msgs.msg import Detection3DArray
 from tokenhpe_ros.files import written_atomically
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.images.pixels import Frame
+from tokenhpe_ros.inputs.fields import seconds
 from tokenhpe_ros.offline.source import DEFAULT_FPS, Source
 from tokenhpe_ros.offline.video import VideoWriter
+from tokenhpe_ros.people.room import STOPPED_S
 from tools.source_node import SourceNode, open_source
 
 _START_TIMEOUT_S = 60.0
-_LINGER_S = 0.5
-_PRINT_EVERY = 10  # frames
+_LINGER_S = STOPPED_S + 0.7  # until everyone has left
+_PRINT_EVERY = 60  # frames
 
 
 class Viewer(Node):
-    """Prints poses, and records the debug image."""
+    """Prints poses and events, and records the debug image."""
 
     def __init__(self, video: VideoWriter, namespace: str) -> None:
         super().__init__("viewer", namespace=namespace)
         self.frames = self.poses = self.pictures = 0
         self._video = video
         self.create_subscription(Detection3DArray, "head_pose/heads", self._on_heads, 10)
+        self._start_s = 0.0
+        self.create_subscription(Detection3DArray, "head_pose/events", self._on_events, 100)
         self.create_subscription(Image, "head_pose/debug_image", self._on_picture, 10)
 
     def _on_picture(self, image: Image) -> None:
         self._video.write(Frame.from_message(image).bgr())
         self.pictures += 1
 
+    def _on_events(self, events: Detection3DArray) -> None:
+        for event in events.detections:
+            time_s = seconds(event.header.stamp) - self._start_s
+            print(f"{time_s:5.1f} s  {event.id}  {event.results[0].hypothesis.class_id}")
+
     def _on_heads(self, heads: Detection3DArray) -> None:
+        self._start_s = self._start_s or seconds(heads.header.stamp)
         for head in heads.detections if self.frames % _PRINT_EVERY == 0 else ():
             p, q = head.bbox.center.position, head.bbox.center.orientation
             face = Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix()

@@ -5,12 +5,16 @@ from __future__ import annotations
 import json
 
 from tokenhpe_ros.ros.detector_node import DetectorSettings
-from tokenhpe_ros.settings import Checked, NodeSettings, TargetSettings
+from tokenhpe_ros.ros.people_node import FusionSettings
+from tokenhpe_ros.settings import Checked, NodeSettings, PeopleSettings, TargetSettings
 
 
 def table(settings: type[Checked]) -> str:
+    """A node other than `head_pose` lists only what is its own."""
     lines = ["| parameter | default | allowed | meaning |", "| --- | --- | --- | --- |"]
     for name, field in settings.declared().items():
+        if settings is FusionSettings and field is PeopleSettings.declared().get(name):
+            continue
         limits = field.metadata
         allowed = ", ".join(map(str, limits.get("choices", ())))
         if "range" in limits:
@@ -21,7 +25,10 @@ def table(settings: type[Checked]) -> str:
 
 
 def tables() -> list[str]:
-    return [table(settings) for settings in (NodeSettings, TargetSettings, DetectorSettings)]
+    return [
+        table(settings)
+        for settings in (NodeSettings, TargetSettings, FusionSettings, DetectorSettings)
+    ]
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 import rclpy
 import yaml
-from builtin_interfaces.msg import Time
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
@@ -37,8 +36,7 @@ _NUMBERS = itertools.count()
 
 
 def header_at(stamp_s: float, frame: str = FRAME) -> Header:
-    seconds, nanoseconds = divmod(round(stamp_s * 1e9), 10**9)
-    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame)
+    return messages.header_at(stamp_s, frame)
 
 
 class Rig(ExitStack):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
@@ -13,28 +15,45 @@ from std_msgs.msg import Header
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.inputs.locator import DEFAULT_FRAME
 from tokenhpe_ros.inputs.shot import Shot
-from tokenhpe_ros.offline import scene
 from tokenhpe_ros.offline.pictures import file_source, own_or_assumed_lens, video_source
+from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.offline.source import DEFAULT_FPS, Source
 from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.ros.messages import camera_info_message, image_message
 from tokenhpe_ros.settings import Settings
+from tools.stage import Standing, cast, film
 
-CAMERA_DURATION_S = 20
+SCENE_DURATION_S, CAMERA_DURATION_S = 8, 20
+
+
+def _visitors(time_s: float) -> list[Standing]:
+    """One turns to the camera and nods; one turns away, and back to say no; one passes."""
+
+    def course(times_s: list[float], values: list[float]) -> float:
+        return float(np.interp(time_s, times_s, values))
+
+    def swings(from_s: float) -> float:
+        return 14 * math.sin(math.tau * 1.5 * (time_s - from_s)) * (0 < time_s - from_s < 4 / 3)
+
+    first, second, third = cast()
+    return [
+        Standing(first, (-0.45, -0.05, 1.3), course([1, 1.5, 6, 6.5], [60, 0, 0, 60]), swings(2.5)),
+        Standing(
+            second, (0.42, -0.05, 1.3), course([1.5, 2, 4, 4.5], [0, -60, -60, 0]) + swings(5.5)
+        ),
+        Standing(third, (course([1, 6], [-2, 2]), -0.75, 2.3), -60),
+    ]
 
 
 def _scene_shots(count: int) -> Iterator[Shot]:
-    for number in range(count):
-        time_s = number / DEFAULT_FPS
-        yield Shot(
-            time_s, Frame.from_array(scene.compose(scene.placements_at(time_s))), scene.CAMERA
-        )
+    for time_s in np.arange(count) / DEFAULT_FPS:
+        yield Shot(time_s, Frame.from_array(film(_visitors(time_s))), CAMERA)
 
 
 def open_source(name: str) -> Source:
     """The built-in scene for "", a camera for a number, else a video, an image or a folder."""
     if not name:
-        count = round(scene.DURATION_S * DEFAULT_FPS)
+        count = round(SCENE_DURATION_S * DEFAULT_FPS)
         return Source(_scene_shots(count), count, DEFAULT_FPS)
     problems = Problems()
     lens = own_or_assumed_lens(Settings(), problems)

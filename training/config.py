@@ -123,6 +123,7 @@ class PoseConfig(Config):
     # Above 0, the teacher labels this many warped copies of each crop instead.
     teacher_copies: int = Field(default=0, ge=0, le=8)
     covariance_scale: float = Field(default=1.0, gt=0)  # fitted by `python -m training release`
+    covariance_floor_deg: float = Field(default=0.0, ge=0, le=45)
 
     @model_validator(mode="after")
     def _copies_have_a_teacher(self) -> PoseConfig:
@@ -133,7 +134,12 @@ class PoseConfig(Config):
     @property
     def spec(self) -> ModelSpec:
         return ModelSpec(
-            self.architecture, self.crop, self.covariance_scale, self.training_data, self.licence
+            self.architecture,
+            self.crop,
+            self.covariance_scale,
+            self.training_data,
+            self.licence,
+            self.covariance_floor_deg,
         )
 
 

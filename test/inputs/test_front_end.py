@@ -30,7 +30,7 @@ class Feed:
         return self.clock_s
 
     def shots(self):
-        return list(self.front_end.shots(Topics("/image", "/info", "/faces"), colour=False))
+        return list(self.front_end.shots(Topics("/image", "/info", "/faces")))
 
     def image(self, stamp_s, frame=FRAME, pixels=BLANK):
         self.front_end.add_image(image_message(header_at(stamp_s, frame), pixels), self.tick())

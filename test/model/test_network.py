@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -95,7 +96,7 @@ def test_an_output_that_is_not_finite_is_dropped(tmp_path, caplog):
 def test_an_int8_export_becomes_a_float_graph_with_the_same_answers(crops, name):
     path = shipped_checkpoint(11).with_name(f"{name}.onnx")
     graph = dequantised(path.read_bytes())
-    assert b"QuantizeLinear" not in graph
+    assert not any("Linear" in node.op_type for node in onnx.load_from_string(graph).graph.node)
     batch = {"crops": crops[:4] if "tokenhpe" in name else PICTURE[None, 128:384, 192:448, 1:2]}
     ours, theirs = (
         onnxruntime.InferenceSession(each).run(None, batch)[0] for each in (graph, str(path))

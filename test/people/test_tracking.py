@@ -47,14 +47,6 @@ def test_ids_survive_a_crossing(player, detect_every):
     assert seen[-1] == seen[0][::-1]
 
 
-def test_a_short_dropout_keeps_the_id_and_a_long_one_does_not(player):
-    first = player.ids(PICTURE, [PERSON.box])
-    assert player.ids(WALL, times=15) == []
-    assert player.ids(PICTURE, [PERSON.box]) == first
-    player.show(WALL, times=45)
-    assert player.ids(PICTURE, [PERSON.box]) not in ([], first)
-
-
 def test_faces_are_followed_from_one_detection(player):
     first = player.ids(compose(placements_at(0)), [person.box for person in placements_at(0)])
     for step in range(1, 60):

@@ -5,7 +5,7 @@ import pytest
 import rclpy
 from helpers import PERSON, PICTURE, ROOT
 
-from tokenhpe_ros.ros.outputs import TOPICS
+from tokenhpe_ros.ros.outputs import PICTURES, TOPICS
 from tools.rig import Rig
 
 PROFILE = str(ROOT / "config" / "fastdds_images.xml")
@@ -30,7 +30,7 @@ def ros():
 @pytest.fixture
 def make_rig():
     """Rigs that listen to every output but the costly pictures, and to any that are named."""
-    usual = [topic for topic in TOPICS if topic not in ("~/markers", "~/debug_image")]
+    usual = [topic for topic in TOPICS if topic not in ("~/markers", *PICTURES)]
     with ExitStack() as stack:
         yield lambda *more, **options: stack.enter_context(Rig([*usual, *more], **options))
 

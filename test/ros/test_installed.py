@@ -1,7 +1,9 @@
 """The package as users get it: from colcon, a wheel or git, and under `ros2 launch`."""
 
 import importlib.util
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,11 +11,15 @@ import sys
 import cv2
 import pytest
 from helpers import PERSON, PICTURE, ROOT
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
 from rclpy.time import Time
 from ros_helpers import diagnostics, xyz
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
+from vision_msgs.msg import Detection3DArray
 
+from tokenhpe_ros.settings import NodeSettings
 from tools.rig import FRAME
 
 NAME = "tokenhpe_ros"
@@ -95,6 +101,57 @@ def test_the_ros4hri_launch_file_takes_rep_155s_faces(rig, workspace):
     assert "face_detector" not in rig.log
 
 
+@needs_launch
+def test_any_parameter_may_be_an_argument_and_wins_over_every_section(rig, workspace, tmp_path):
+    section = {"ros__parameters": {"max_faces": 3, "id_prefix": "file", "smoothing": 2.0}}
+    names = f"{rig.namespace}/head_pose", "/**", "/**/head_pose"
+    (tmp_path / "own.yaml").write_text(json.dumps(dict.fromkeys(names, section)))
+    given = "max_faces:=5", "id_prefix:=on", "targets.door.position_m:=[1.0, 0.0, 2.0]"
+    arguments = f"namespace:={rig.namespace}", f"params_file:={tmp_path / 'own.yaml'}", *given
+    rig.run(*workspace, "ros2", "launch", NAME, "head_pose.launch.py", *arguments)
+    request = GetParameters.Request(
+        names=["max_faces", "id_prefix", "smoothing", "targets.door.position_m"]
+    )
+    rig.warm_up(PICTURE, [PERSON.box])
+    values = map(
+        parameter_value_to_python, rig.call(GetParameters, "get_parameters", request).values
+    )
+    assert list(values) == [5, "on", 2.0, [1, 0, 2]]
+
+
+def test_the_launch_file_knows_every_parameter():
+    text = (ROOT / "launch" / "head_pose.launch.py").read_text()
+    listed = text[text.index("TEXTS = ") : text.index("PROFILE_VARIABLES = ")]
+    assert NodeSettings.declared().keys() <= set(re.findall(r"\w+", listed))
+
+
+@needs_launch
+def test_two_cameras_launch_with_the_node_that_joins_them(make_rig, workspace):
+    rigs, people = (make_rig(), make_rig()), []
+    images = ",".join(f"{rig.namespace}/image" for rig in rigs)
+    rigs[0].node.create_subscription(
+        Detection3DArray, "/people/heads", lambda m: people.append(m), 10
+    )
+    rigs[0].run(
+        *workspace,
+        "ros2",
+        "launch",
+        NAME,
+        "multi_camera.launch.py",
+        f"images:={images}",
+        f"fixed_frame:={FRAME}",
+    )
+
+    def are_both_answered():
+        return all(len(rig.received["~/heads"]) > 20 for rig in rigs) and people
+
+    rigs[0].wait(
+        are_both_answered,
+        lambda: [(rig.send(PICTURE, [PERSON.box]), rig.spin(0.02)) for rig in rigs],
+    )
+    assert [head.id[:6] for head in people[-1].detections] == ["person"]
+
+
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_predict_works_outside_the_checkout_after_pip(tmp_path, origin):
     def run(*command, **options):
@@ -121,11 +178,11 @@ def test_predict_works_outside_the_checkout_after_pip(tmp_path, origin):
     assert run(sys.executable, "-c", code, env=environment).startswith(str(prefix))
 
 
-def test_the_demo_prints_poses_and_writes_a_video(tmp_path, monkeypatch):
+def test_the_demo_prints_poses_and_events_and_writes_a_video(tmp_path, monkeypatch):
     for name in ("FASTDDS", "FASTRTPS"):
         monkeypatch.delenv(f"{name}_DEFAULT_PROFILES_FILE")
     command = sys.executable, "-m", "tools.demo", "--out", tmp_path / "demo.mp4"
     printed = subprocess.check_output(command, cwd=ROOT, text=True)
     assert "face_p1" in printed
-    assert "face_p2" in printed
+    assert all(f"  {name}\n" in printed for name in ("faces:robot", "turns_away:robot", "left"))
     assert cv2.VideoCapture(str(tmp_path / "demo.mp4")).read()[0]

@@ -69,12 +69,20 @@ def test_parameters_change_at_run_time_and_a_refusal_changes_nothing(running):
 
 
 def test_a_misspelt_parameter_is_named_and_all_are_described(rig):
-    rig.start(min_confidense=0.2, smoothing=1, max_faces=4.0, device="CPU", face_classes=[0, 1])
+    rig.start(
+        targets={"door": {"size": 1.0}},
+        min_confidense=0.2,
+        smoothing=1,
+        max_faces=4.0,
+        device="CPU",
+        face_classes=[0, 1],
+    )
     names = list(NodeSettings.declared())
     request = DescribeParameters.Request(names=names)
     descriptors = rig.call(DescribeParameters, "describe_parameters", request).descriptors
     assert [d.name for d in descriptors if d.description] == names
     assert "'min_confidense' is ignored. Did you mean 'min_confidence'?" in rig.log
+    assert "Did you mean 'targets.door.size_m'?" in rig.log
 
 
 @pytest.mark.parametrize(
@@ -83,7 +91,7 @@ def test_a_misspelt_parameter_is_named_and_all_are_described(rig):
         ({"smoothing": "lots"}, "smoothing is 'lots'; it must be a number"),
         ({"face_classes": ["face", 1]}, "head_pose_node.yaml"),
         ({"threads": 0}, "threads is 0; it must be from 1 to 64"),
-        ({"targets": {"door": {"size": 1.0}}}, "targets.door.size is unknown"),
+        ({"targets": {"door": {"size_m": -1.0}}}, "targets.door: size_m is -1.0"),
         ({"model": str(ROOT / "LICENSE.onnx")}, "no model for the shipped one"),
     ],
 )

@@ -77,8 +77,8 @@ def test_attention_ranks_targets_and_attending_ends_with_the_input(rig):
     rig.warm_up(PICTURE, [PERSON.box])
     heads_for(rig, PICTURE, [PERSON.box], times=20)
     [head] = rig.answer(rig.send(PICTURE, None), "~/attention").detections
-    robot, door = head.results
-    assert (robot.hypothesis.class_id, door.hypothesis.class_id) == ("robot", "door")
+    robot, _, door = head.results
+    assert [result.hypothesis.class_id for result in head.results] == ["robot", "none", "door"]
     assert robot.hypothesis.score > 0.5 > door.hypothesis.score
     assert xyz(door.pose.pose.position).tolist() == [2, 0, 1]
     assert any(message.data for message in rig.received["~/attending"][-3:])

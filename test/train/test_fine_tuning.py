@@ -40,7 +40,7 @@ def fine_tune(capsys, root, out, *changes):
 def test_the_documented_steps_give_a_better_and_as_fast_model(faces, tmp_path, capsys):
     root = shutil.copytree(faces, tmp_path / "faces")
     header, *rows = (root / "labels.csv").read_text().splitlines()
-    rows = [row.replace(",0,0,", ",15,0,") for row in rows]  # a camera that sees otherwise
+    rows = [row.replace(",0,0,", ",0,20,") for row in rows]  # a camera that reads low
     (root / "labels.csv").write_text("\n".join([header, *rows, *rows]))
     summary = fine_tune(
         capsys, root, tmp_path / "run", "schedule.epochs=4", "data.validation_share=0.3"

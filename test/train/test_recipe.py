@@ -42,6 +42,7 @@ def data(faces, tmp_path):
         "scenes", "image,x0,y0,x1,y1", pictures, *heads, ("pair.png", 0, 0, 20, 20), ("poster.png",)
     )
     table("AFLW2000_dev", "", {"a.jpg": PICTURE})
+    (tmp_path / "AFLW2000_dev" / "labels.csv").unlink()
     label = {"Pose_Para": np.zeros((1, 3)), "pt3d_68": np.reshape(PERSON.box, (2, 2)).T}
     savemat(tmp_path / "AFLW2000_dev" / "a.mat", label)
     return tmp_path

@@ -99,7 +99,7 @@ def test_its_checkpoint_and_export_give_the_answer_that_they_gave(name):
 def test_its_killed_run_resumes(faces, tmp_path, caplog, names_its_config):
     run = shutil.copytree(STORED, tmp_path / "run")
     config = ["--config", str(run / "config.yaml")] * names_its_config
-    moved = "--root", str(faces), "--set", f"data.more.reposed.root={faces}"
+    moved = "--root", str(faces), "--set", f"data.reposed_root={faces}"
     assert training.main(["train", *config, *moved, "--out", str(run)]) == 0
     assert "from step 12 of 18" in caplog.text
     assert torch.load(run / "state.pt")["step"] == 18

@@ -177,7 +177,11 @@ def test_a_pretrained_backbone_can_learn_more_slowly():
 
 
 def test_two_processes_under_torchrun_train_as_one_does(faces, tmp_path, capsys):
-    plain = "architecture={dropout: 0, face_outputs: false}", "schedule.optimiser=adamw"
+    plain = (
+        "architecture={dropout: 0, face_outputs: false}",
+        "schedule.optimiser=adamw",
+        "mixed_precision=false",
+    )
     arguments = ["train", *TINY, *plain, "--root", faces, "--epochs", "2"]
     torchrun = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"
     local = "--standalone", "--local-addr", "127.0.0.1"

@@ -83,3 +83,28 @@ def to_xyzw(matrix: np.ndarray) -> tuple[float, float, float, float]:
     angle = math.sqrt(x * x + y * y + z * z)
     scale = math.sin(angle / 2) / angle if angle else 0.0
     return x * scale, y * scale, z * scale, math.cos(angle / 2)
+
+
+# The same for arrays of them, as (N, 3) and (N, 3, 3).
+_TO_CROSS_MATRIX = -np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)
+_IDENTITY = np.eye(3)
+
+
+def from_rotvecs(rotvecs_rad: np.ndarray) -> np.ndarray:
+    angles = np.sqrt((rotvecs_rad**2).sum(1) + 1e-30)[:, None]
+    cross = (rotvecs_rad / angles @ _TO_CROSS_MATRIX).reshape(-1, 3, 3)
+    return (
+        _IDENTITY
+        + np.sin(angles)[..., None] * cross
+        + (1 - np.cos(angles))[..., None] * (cross @ cross)
+    )
+
+
+def to_rotvecs(matrices: np.ndarray) -> np.ndarray:
+    sines = matrices.reshape(-1, 9) @ _TO_CROSS_MATRIX.T / 2
+    lengths = np.sqrt((sines**2).sum(1) + 1e-30)
+    angles = np.arctan2(lengths, (matrices.trace(0, 1, 2) - 1) / 2)
+    rotvecs = sines * (angles / lengths)[:, None]
+    for index in np.flatnonzero(angles > 3.1):  # the sines no longer tell the axis
+        rotvecs[index] = to_rotvec(matrices[index])
+    return rotvecs

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import Box, turned
-from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M, landmark_box
+from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M, hidden_share, landmark_box
 from tokenhpe_ros.geometry.regions import region_names
 from tokenhpe_ros.images.crop import BoxError, View, square_around, to_pixels
 from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
@@ -41,6 +41,7 @@ class HeadPose:
     confidence: float
     box: Box  # the model's own, from brows to chin
     eyes_px: tuple[float, float]
+    eye_span_px: float  # as if the face were frontal
     line_of_sight: np.ndarray  # the shortest rotation from the optical axis to the face
     view: View  # the crop that the model saw
     outputs: dict[str, np.ndarray]  # the network's, for that crop
@@ -65,6 +66,14 @@ class HeadPose:
     def rotation_error_deg(self) -> float:
         """The RMS error that the covariance predicts."""
         return math.degrees(math.sqrt(sum(self.covariance.diagonal().tolist()[3:])))
+
+    def is_sure_to(self, degrees: float) -> bool:
+        """A back is never read as finely as a face, and says where someone faces at twice that."""
+        if self.rotation_error_deg <= degrees:
+            return True
+        return self.rotation_error_deg <= degrees * (
+            1 + hidden_share(self.line_of_sight.T @ self.matrix)
+        )
 
     @property
     def quarter_turns(self) -> int:
@@ -91,7 +100,9 @@ def decode(
     matrix = rotations.face_from_benchmark(outputs["rotation"])
     if spec.architecture.face_outputs:
         u, v, span, u0, v0, u1, v1 = outputs["geometry"].tolist()
-        rotation_covariance = spec.covariance_scale * outputs["covariance"].astype(float)
+        rotation_covariance = spec.covariance_scale * (
+            outputs["covariance"] + math.radians(spec.covariance_floor_deg) ** 2 * _IDENTITY
+        )
         confidence = 0.5 + 0.5 * math.tanh(outputs["face_logit"] / 2)  # a sigmoid, overflow-free
         range_error_share = RANGE_ERROR_SHARE
     else:
@@ -104,6 +115,7 @@ def decode(
     mid_u, mid_v = (u0 + u1) / 2, (v0 + v1) / 2
     points = np.array([[u, v, 1], [u0, mid_v, 1], [mid_u, v0, 1], [u1, mid_v, 1], [mid_u, v1, 1]])
     eyes_px, *sides = to_pixels(view.to_image, points)
+    span_px = span / (u1 - u0) * math.dist(sides[0], sides[2])
     if turns := view.quarter_turns:
         turn, sides = rotations.QUARTER_TURNS[turns], sides[-turns:] + sides[:-turns]
         matrix, rotation_covariance = turn @ matrix, turn @ rotation_covariance @ turn.T
@@ -134,6 +146,7 @@ def decode(
         confidence,
         face_box,
         eyes_px,
+        span_px,
         line_of_sight,
         view,
         outputs,

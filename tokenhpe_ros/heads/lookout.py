@@ -7,13 +7,17 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from tokenhpe_ros.geometry.boxes import Box, Detection, centre_and_size, covers, separation
 from tokenhpe_ros.geometry.face_shape import face_within
-from tokenhpe_ros.geometry.transform import Transform
+from tokenhpe_ros.geometry.transform import Poses
 from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.heads.head_pose import HeadPose
-from tokenhpe_ros.heads.observations import Observation, Observations
+from tokenhpe_ros.heads.looks import LOOK_SHAPE, cut_by_border, looks_of
+from tokenhpe_ros.heads.observations import Observations, Pixels
+from tokenhpe_ros.heads.ranging import locate
 from tokenhpe_ros.heads.search import Search
 from tokenhpe_ros.heads.tracker import Track, Tracker
 from tokenhpe_ros.heads.trust import Trust
@@ -34,12 +38,6 @@ _WAIT_FOR_BOXES_S = 1.0  # before saying that the last people have gone
 class Models(NamedTuple):
     estimator: HeadPoseEstimator
     detector: HeadDetector | None = None
-
-    @property
-    def need_colour(self) -> bool:
-        return self.estimator.spec.crop.channels == 3 or bool(
-            self.detector and self.detector.needs_colour
-        )
 
 
 @dataclass
@@ -82,7 +80,7 @@ class Lookout:
             self._view, self._trust = view, Trust()
             self._search = self._search and Search(self._search.detector)
             tracker.allow_only(())
-        tracker.expire(stamp_s, self._settings.keep_id_s)
+        tracker.expire(stamp_s)
         if shot.only_ids is not None:
             tracker.allow_only(shot.only_ids)
         self._unsearched, image = None, _Image(shot, {})
@@ -101,16 +99,14 @@ class Lookout:
                     image.poses |= self._look_for_newcomers(image)
         finally:  # or the boxes that caused an error would be tried again
             boxes = {track: pose.box for track, pose in image.poses.items()}
-            seen = tracker.update(stamp_s, boxes, self._settings.id_prefix)
+            seen = tracker.update(stamp_s, boxes)
         if seen or shot.boxes:
             self._heard_s = stamp_s
         is_overdue = self._had_heads and stamp_s - self._heard_s > _WAIT_FOR_BOXES_S
         if shot.may_wait and not (seen or self._search or is_overdue):
             return None
         self._had_heads = bool(seen)
-        heads = tuple(self._observation(track, image.poses[track], shot) for track in seen)
-        kept = frozenset(track.id for track in tracker.tracks if track.id)
-        return Observations(stamp_s, heads, shot.surroundings, kept)
+        return self._observations({track: image.poses[track] for track in seen}, shot)
 
     def use_spare_time(self) -> None:
         """Searches the last image. Whoever is found there is answered from the next one on."""
@@ -118,14 +114,35 @@ class Lookout:
         if image:
             self._look_for_newcomers(image)
 
-    def _observation(self, track: Track, pose: HeadPose, shot: Shot) -> Observation:
-        assert track.id is not None
-        track.quarter_turns, optical = pose.quarter_turns, shot.surroundings.optical
-        position_m, covariance = track.ranger.locate(
-            pose, shot, self._settings.eye_span_m, self._problems
+    def _observations(self, found: dict[Track, HeadPose], shot: Shot) -> Observations:
+        estimates, poses = tuple(found.values()), Poses()
+        faces, looks = poses.rotations, np.empty((0, *LOOK_SHAPE), np.float32)
+        if found:
+            rotations = np.array([pose.matrix for pose in estimates])
+            faces = np.array([pose.line_of_sight.T for pose in estimates]) @ rotations
+            located = locate(
+                [track.size for track in found],
+                estimates,
+                shot,
+                self._settings.eye_span_m,
+                self._problems,
+            )
+            poses = Poses(rotations, *located).through(shot.surroundings.optical)
+            looks = looks_of(estimates, faces, shot)
+        for track, pose in found.items():
+            track.quarter_turns = pose.quarter_turns
+        tracks = tuple(track.id or 0 for track in found)
+        confidences = np.array([pose.confidence for pose in estimates])
+        pixels = Pixels(shot.camera, estimates, faces, looks, cut_by_border(estimates, shot.frame))
+        return Observations(
+            shot.stamp_s,
+            tracks,
+            poses,
+            confidences,
+            shot.surroundings,
+            pixels,
+            timeline=shot.timeline,
         )
-        in_frame = optical.of(Transform(pose.matrix, position_m))
-        return Observation(track.id, in_frame, optical.turn_covariance(covariance), pose)
 
     def _choose_to_search(self, shot: Shot) -> None:
         stood_by, self._is_standing_by = self._is_standing_by, self._trust.relies(shot)
@@ -202,8 +219,8 @@ class Lookout:
         if result.confidence < self._settings.min_confidence:
             return "box without a face", f"its confidence is {result.confidence:.2f}"
         # A pose and a TF frame have no covariance to warn with.
-        if (error_deg := result.rotation_error_deg) > self._settings.max_rotation_error_deg:
-            return "unsure rotation", f"it may be {error_deg:.0f} degrees off"
+        if not result.is_sure_to(self._settings.max_rotation_error_deg):
+            return "unsure rotation", f"it may be {result.rotation_error_deg:.0f} degrees off"
         return None
 
     def _look_for_newcomers(self, image: _Image) -> dict[Track, HeadPose]:

@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from tokenhpe_ros.geometry.transform import Transform
+from tokenhpe_ros.geometry.camera import Camera
+from tokenhpe_ros.geometry.transform import Poses
 from tokenhpe_ros.heads.head_pose import HeadPose
 from tokenhpe_ros.inputs.shot import Surroundings
 
 
 @dataclass(frozen=True)
-class Observation:
-    track: str  # stays the same while this camera follows the head
-    pose: Transform  # the face frame, unfiltered, in the surroundings' frame
-    covariance: np.ndarray
-    estimate: HeadPose
+class Pixels:
+    """What only the camera's own process knows. Each array has a row for each head."""
+
+    camera: Camera
+    estimates: tuple[HeadPose, ...]
+    faces: np.ndarray  # (N, 3, 3): each rotation as seen along its own ray
+    looks: np.ndarray
+    are_cut: np.ndarray  # by the image's border, which spoils a head's look and range
 
 
 @dataclass(frozen=True)
 class Observations:
     stamp_s: float
-    heads: tuple[Observation, ...]
-    surroundings: Surroundings
-    kept_tracks: frozenset[str]  # those above, and those that may yet come back
+    # A number lasts while the camera follows a head, and may slip to another. A name is trusted.
+    tracks: tuple[int | str, ...]
+    poses: Poses  # unfiltered, in the surroundings' frame
+    confidences: np.ndarray
+    surroundings: Surroundings = field(default_factory=Surroundings)
+    pixels: Pixels | None = None
+    source: str = ""
+    timeline: Hashable = 0

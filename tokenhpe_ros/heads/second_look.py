@@ -58,7 +58,7 @@ def reconsidered(
         return [
             index
             for index, pose in poses.items()
-            if pose.rotation_error_deg > (_UNSURE_DEG if index in known else unless_known_deg)
+            if not pose.is_sure_to(_UNSURE_DEG if index in known else unless_known_deg)
         ]
 
     poses = reframed(first, aims)

@@ -1,4 +1,4 @@
-"""Follows boxes through one camera's images, with one id per person."""
+"""Follows boxes through one camera's images. Who is who is for `people` to say."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tokenhpe_ros.geometry.boxes import Box, Detection, centre_and_size, moved, separation
-from tokenhpe_ros.heads.ranging import Ranger
+from tokenhpe_ros.heads.ranging import HeadSize
 
 # Distances between boxes are in face sizes.
 _MATCH_DISTANCE = 1.5
@@ -20,6 +20,7 @@ _SIZE_WEIGHT = 0.5  # per e-fold; low, as detectors draw one face at different s
 _VELOCITY_TIME_S = 0.15
 _COAST_S = 0.6  # how far ahead a velocity is believed
 _LONGEST_GAP_S = 3.0  # between images; slower than any camera
+_LOOK_AGAIN_S = 1.0  # where a head was lost
 _HISTORY = 90  # images; late boxes are compared with where the faces were back then
 
 
@@ -28,13 +29,13 @@ class Track:
     box: Box
     seen_s: float
     detected_s: float
-    id: str | None = None  # given once the model agrees that this is a face
+    id: int | str | None = None  # its source's name, or a number once the model finds a head
     velocity_px_s: tuple[float, float] = (0.0, 0.0)
     missed: bool = False
     history: deque[tuple[float, Box]] = field(default_factory=lambda: deque(maxlen=_HISTORY))
     hint: Detection | None = None  # a detector's box, to use for the next look
     quarter_turns: int | None = None  # of the head, when it was last seen
-    ranger: Ranger = field(default_factory=Ranger)
+    size: HeadSize = field(default_factory=HeadSize)
 
     @property
     def is_in_view(self) -> bool:
@@ -88,9 +89,9 @@ class Tracker:
         self.tracks: list[Track] = []
         self._ids_given = 0
 
-    def expire(self, stamp_s: float, keep_id_s: float) -> None:
+    def expire(self, stamp_s: float) -> None:
         def is_kept(track: Track) -> bool:
-            keep_s = max(keep_id_s, 0.0 if track.missed else _LONGEST_GAP_S)
+            keep_s = _LOOK_AGAIN_S if track.missed else _LONGEST_GAP_S
             return abs(stamp_s - track.seen_s) <= keep_s
 
         self.tracks = list(filter(is_kept, self.tracks))
@@ -131,7 +132,7 @@ class Tracker:
             self.tracks.remove(min(lost, key=lambda track: track.seen_s))
         return True
 
-    def update(self, stamp_s: float, found: dict[Track, Box], id_prefix: str) -> list[Track]:
+    def update(self, stamp_s: float, found: dict[Track, Box]) -> list[Track]:
         """Takes the model's box for each face that it found; returns the tracks seen now."""
         seen = set(self._distinct(stamp_s, found))
         self.tracks = [track for track in self.tracks if track in seen or track.history]
@@ -141,7 +142,7 @@ class Tracker:
                 track.see(stamp_s, found[track])
                 if track.id is None:
                     self._ids_given += 1
-                    track.id = f"{id_prefix or 'p'}{self._ids_given}"
+                    track.id = self._ids_given
         return [track for track in self.tracks if track in seen]
 
     def _distinct(self, stamp_s: float, found: dict[Track, Box]) -> list[Track]:

@@ -83,8 +83,9 @@ class FrontEnd:
         self._first_of_stamp = When(math.nan, 0.0)
         self._decoded: tuple[_Image, Frame] | None = None
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: Settings, targets: Mapping[str, TargetSettings]) -> None:
         self._settings = settings
+        self._locator.configure(targets)
 
     @property
     def has_calibration(self) -> bool:
@@ -140,16 +141,17 @@ class FrontEnd:
     def allow_only(self, ids: Collection[str]) -> None:
         self._ids = frozenset(ids)
 
-    def finish(self) -> None:
+    def pause(self) -> None:
+        """No more images are expected for now."""
         self._timeline.give_up()
 
-    def shots(self, topics: Topics, colour: bool) -> Iterator[Shot]:
+    def shots(self, topics: Topics) -> Iterator[Shot]:
         """What can be answered now. One that `may_wait` comes again unless it is `answered`."""
         while chosen := self._choose():
             image, boxes = chosen
             image.is_tried = True
             try:
-                shot = self._shot(image, boxes, topics, colour)
+                shot = self._shot(image, boxes, topics)
             except ValueError as error:
                 self._problems.drop("unusable image", str(error))
                 self._waiting.remove(image)
@@ -198,11 +200,9 @@ class FrontEnd:
         self._boxes.keep(lambda w: w.received_s > taken.received_s or w.stamp_s > taken.stamp_s)
         return entry
 
-    def _shot(
-        self, image: _Image, given: tuple[When, _Given] | None, topics: Topics, colour: bool
-    ) -> Shot:
+    def _shot(self, image: _Image, given: tuple[When, _Given] | None, topics: Topics) -> Shot:
         if self._decoded is None or self._decoded[0] is not image:
-            self._decoded = image, frame_from_message(image.message, colour)
+            self._decoded = image, frame_from_message(image.message, colour=True)
         frame, settings, own_frame_id = self._decoded[1], self._settings, frame_of(image.message)
         frame_id = settings.optical_frame.lstrip("/") or own_frame_id
         if not frame_id:

@@ -28,11 +28,37 @@ def is_named_optical(frame_id: str) -> bool:
     return "optical" in frame_id.lower()
 
 
+def _half_sides(target: TargetSettings, frame: Transform) -> np.ndarray | None:
+    """A rectangle stands upright in its frame: along z, or against y in the camera's."""
+    if not target.width_m:
+        return None
+    ahead, _, up = (
+        np.eye(3) if target.frame and not is_named_optical(target.frame) else _OPTICAL_IN_BODY
+    )
+    normal = np.array(target.normal_xyz or ahead)
+    across = np.cross(up, normal)
+    across = (
+        across
+        if np.linalg.norm(across) > 1e-6 * np.linalg.norm(normal)
+        else np.cross(ahead, normal)
+    )  # a table top
+    sides = np.array([across, np.cross(normal, across)])
+    sides *= (
+        np.array([[target.width_m], [target.height_m]])
+        / 2
+        / np.linalg.norm(sides, axis=1, keepdims=True)
+    )
+    return sides @ frame.rotation.T
+
+
 class Locator:
     def __init__(self, targets: Mapping[str, TargetSettings], problems: Problems) -> None:
         self._targets, self._problems = targets, problems
         self._history = TransformHistory()
         self._judged: tuple[str, bool] | None = None  # a frame, and whether its z is up
+
+    def configure(self, targets: Mapping[str, TargetSettings]) -> None:
+        self._targets = targets
 
     def add(self, message: Any, is_static: bool) -> None:
         """A tf2_msgs/TFMessage."""
@@ -54,6 +80,9 @@ class Locator:
         )
         return any(named) or bool(frame_id and self._has_z_up(frame_id, settings) is None)
 
+    def joins(self, frame: str, within: str) -> bool:
+        return self._at_any_time(frame, within) is not None
+
     def is_at_the_lens(self, other: str, frame_id: str) -> bool | None:
         """None if TF does not say."""
         found = self._at_any_time(other, frame_id)
@@ -65,26 +94,37 @@ class Locator:
         """`lens_m` is in optical axes. Without a stamp, the newest transforms are used."""
 
         def find(frame: str, stale_s: float) -> Transform | None:
-            if (frame := frame.lstrip("/")) in ("", frame_id):
-                return IDENTITY
-            when = (math.inf, math.inf) if stamp_s is None else (stamp_s, stale_s)
-            try:
-                return self._history.look_up(frame, frame_id, *when)
-            except LookupError as error:
-                self._problems.warn(f"no transform to {frame}", str(error))
-                return None
+            return self.find(frame, frame_id, stamp_s, stale_s)
 
         axes = _OPTICAL_IN_BODY if self._has_z_up(frame_id, settings) else IDENTITY.rotation
-        optical = Transform(axes, axes @ lens_m)
+        is_plain = axes is IDENTITY.rotation and not lens_m.any()
+        optical = IDENTITY if is_plain else Transform(axes, axes @ lens_m)
         fixed = find(settings.fixed_frame, _STALE_FIXED_FRAME_S)
         robot = find(settings.robot_frame, _STALE_TARGET_S) if settings.robot_frame else optical
         targets = tuple(
-            Target(name, frame.apply(np.array(target.offset_m)), target.size_m)
+            Target(
+                name,
+                frame.apply(np.array(target.offset_m)),
+                target.size_m,
+                _half_sides(target, frame),
+            )
             for name, target in self._targets.items()
             if (frame := find(target.frame, _STALE_TARGET_S) if target.frame else optical)
         )
         robot_m = robot.translation_m if robot else None
         return Surroundings(frame_id, optical, fixed and fixed.inverse(), robot_m, targets)
+
+    def find(
+        self, frame: str, within: str, stamp_s: float | None, stale_s: float = _STALE_FIXED_FRAME_S
+    ) -> Transform | None:
+        if (frame := frame.lstrip("/")) in ("", within):
+            return IDENTITY
+        when = (math.inf, math.inf) if stamp_s is None else (stamp_s, stale_s)
+        try:
+            return self._history.look_up(frame, within, *when)
+        except LookupError as error:
+            self._problems.warn(f"no transform to {frame}", str(error))
+            return None
 
     def without_tf(self, settings: Settings) -> Surroundings:
         """For pictures and videos, whose camera is taken to stand still."""

@@ -19,6 +19,8 @@ class Target(NamedTuple):
     name: str
     position_m: np.ndarray
     size_m: float  # diameter
+    half_sides_m: np.ndarray | None = None  # (2, 3): from a rectangle's middle to its edges
+    is_person: bool = False
 
 
 @dataclass(frozen=True)

@@ -179,7 +179,7 @@ class Bag:
                 continue
             if record.topic == topics.image:
                 front_end.add_image(message, record.received_s)
-                for shot in front_end.shots(topics, colour=True):
+                for shot in front_end.shots(topics):
                     yield replace(shot, origin=shot.origin._replace(name=self._path.name))
             elif record.topic == topics.camera_info:
                 front_end.add_camera_info(message)
@@ -189,7 +189,7 @@ class Bag:
                 front_end.add_depth(message, record.received_s)
             else:
                 front_end.add_transforms(message, record.topic.endswith("_static"))
-        front_end.finish()
+        front_end.pause()
         if self._storage.damage and self._storage.was_finished:
             raise CutShortError(f"{self._path} is cut off or damaged: {self._storage.damage}")
         if self._storage.damage or (self._path.is_dir() and not self._storage.was_finished):

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from tokenhpe_ros.problems import Problems
-from tokenhpe_ros.settings import ROS_OWN_PARAMETERS, NodeSettings, unknown_parameter
+from tokenhpe_ros.settings import NodeSettings, unknown_parameters
 
 _NODE, _SECTION = "head_pose", "ros__parameters"
 _MOST_BYTES, _MOST_VALUES = 1 << 20, 100_000  # aliases can make a small file endless
@@ -49,8 +49,6 @@ def read_parameters(path: Path, problems: Problems) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for node in sorted(ours, key=lambda node: node.endswith(_NODE)):
         values |= sections[node]
-    known = [*NodeSettings.declared(), "targets"]
-    for name in values:
-        if name not in known[:-1] and not name.startswith(("targets.", *ROS_OWN_PARAMETERS)):
-            problems.drop("unknown parameter", unknown_parameter(name, known))
+    for text in unknown_parameters(values, NodeSettings).values():
+        problems.drop("unknown parameter", text)
     return values

@@ -6,7 +6,8 @@ import argparse
 import logging
 import signal
 import time
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -25,15 +26,14 @@ from tokenhpe_ros.offline.bag import Bag
 from tokenhpe_ros.offline.pictures import file_source, own_or_assumed_lens
 from tokenhpe_ros.offline.source import CutShortError, Source
 from tokenhpe_ros.offline.storage import is_bag
+from tokenhpe_ros.offline.study import EVENT_COLUMNS, SUMMARY_COLUMNS, EventTable, SummaryTable
 from tokenhpe_ros.pipeline import Pipeline, load_models
 from tokenhpe_ros.problems import Problems
-from tokenhpe_ros.settings import NodeSettings, TargetSettings, targets_from
+from tokenhpe_ros.settings import NodeSettings, Targets, targets_from
 
 log = logging.getLogger(__name__)
 
 _QUIET_S = 5.0  # a run that is shorter than this says everything once, at its end
-
-Targets = Mapping[str, TargetSettings]
 
 
 def predict(arguments: argparse.Namespace) -> int:
@@ -51,36 +51,53 @@ def predict(arguments: argparse.Namespace) -> int:
 
 def _run(arguments: argparse.Namespace, problems: Problems) -> int:
     settings, targets = _settings(arguments, problems)
-    source = _source(arguments, settings, targets, problems)
-    if source.fps is None:  # a picture has no time to dwell in
+    sources = [_source(path, arguments, settings, targets, problems) for path in arguments.input]
+    if len({source.fps is None for source in sources}) > 1:
+        raise ValueError(
+            "pictures and recordings cannot be mixed; give --fps, or run each by itself"
+        )
+    whole = sources[0]._replace(
+        length=sum(source.length or 0 for source in sources) or None,
+        files=[file for source in sources for file in source.files],
+    )
+    if whole.fps is None:  # a picture has no time to dwell in
         settings = replace(settings, dwell_s=0.0)
-    pipeline = Pipeline(load_models(settings), settings, problems)
-    images = heads = 0
-    ending = None
+    pipeline, faults, counts = (
+        Pipeline(load_models(settings), settings, problems),
+        [],
+        Counter[str](),
+    )
     with _noted_signals() as signals, results.Results() as outputs:
-        _add_results(outputs, arguments, source, settings)
-        try:
-            for shot in tqdm(
-                source.shots, total=source.length, unit="image", disable=None, delay=0.5
-            ):
-                scene = pipeline.process(shot)
-                assert scene is not None
-                outputs.take(shot, scene)
-                images, heads = images + 1, heads + len(scene.heads)
-                if signals or outputs.are_all_lost:
-                    break
-        except CutShortError as error:
-            ending = str(error)
-        if not images:
-            raise ValueError(ending or "the input holds no readable image")
+        _add_results(outputs, arguments, whole, settings)
+        for number, source in enumerate(sources):
+            shot, images, ending = None, 0, None
+            try:
+                for shot in tqdm(
+                    source.shots, total=source.length, unit="image", disable=None, delay=0.5
+                ):
+                    scene = pipeline.process(replace(shot, timeline=(number, shot.timeline)))
+                    assert scene is not None
+                    outputs.take(shot, scene)
+                    images += 1
+                    counts.update(images=1, heads=len(scene.heads))
+                    if signals or outputs.are_all_lost:
+                        break
+            except CutShortError as error:
+                ending = str(error)
+            if shot:
+                outputs.take(shot, pipeline.stop(), is_last=True)
+            if ending := f"stopped by {signals[0].name}" if signals else ending:
+                of_all = f" of {source.length}" if (source.length or 0) > images else ""
+                faults.append(f"{ending}; the results cover the first {images}{of_all} images")
+            if signals or outputs.are_all_lost:
+                break
+        if not counts["images"]:
+            raise ValueError(faults[0] if faults else "the input holds no readable image")
         outputs.finish()
-    log.info("%d heads in %d images", heads, images)
-    if ending := f"stopped by {signals[0].name}" if signals else ending:
-        of_all = f" of {source.length}" if (source.length or 0) > images else ""
-        log.error("error: %s; the results cover the first %d%s images", ending, images, of_all)
-    for failure in outputs.failures:
-        log.error("error: %s", failure)
-    return 128 + signals[0] if signals else int(bool(ending or outputs.failures))
+    log.info("%(heads)d heads in %(images)d images", counts)
+    for fault in faults + outputs.failures:
+        log.error("error: %s", fault)
+    return 128 + signals[0] if signals else int(bool(faults or outputs.failures))
 
 
 @contextmanager
@@ -105,11 +122,6 @@ def _settings(arguments: argparse.Namespace, problems: Problems) -> tuple[NodeSe
         from tokenhpe_ros.offline.params_file import read_parameters
 
         values = read_parameters(arguments.params_file, problems)
-    targets = {
-        name.removeprefix("targets."): v
-        for name, v in values.items()
-        if name.startswith("targets.")
-    }
     given = {name: vars(arguments).get(name) for name in NodeSettings.declared()}
     if arguments.detector and arguments.detector.lower() not in ("auto", "builtin", "none"):
         given |= {"detector": "builtin", "detector_model": arguments.detector}
@@ -121,12 +133,16 @@ def _settings(arguments: argparse.Namespace, problems: Problems) -> tuple[NodeSe
     if values.pop("face_source", "detections") != "detections":
         problems.warn("unused parameter", "face_source: REP-155's topics are not read from a bag")
     return NodeSettings(**{name: values[name] for name in given if name in values}), targets_from(
-        targets
+        values
     )
 
 
 def _source(
-    arguments: argparse.Namespace, settings: NodeSettings, targets: Targets, problems: Problems
+    path: Path,
+    arguments: argparse.Namespace,
+    settings: NodeSettings,
+    targets: Targets,
+    problems: Problems,
 ) -> Source:
     def given_camera(frame: Frame, *_: object) -> tuple[Camera, bool]:
         fx, fy, cx, cy = arguments.camera
@@ -142,16 +158,16 @@ def _source(
     topics = Topics(*(vars(arguments)[f"{role}_topic"] or "" for role in Topics._fields))
     lens = given_camera if arguments.camera else None
     locator = None
-    if is_bag(arguments.input):
+    if is_bag(path):
         wants_boxes = not arguments.box and (
             settings.detector != "builtin" or not arguments.detector or bool(topics.faces)
         )
-        source = Bag(arguments.input, problems).source(topics, settings, targets, wants_boxes, lens)
+        source = Bag(path, problems).source(topics, settings, targets, wants_boxes, lens)
         if arguments.fps:
             problems.warn("unused option", "--fps, as a bag has its own stamps")
     else:
         source = file_source(
-            arguments.input,
+            path,
             arguments.fps,
             lens or own_or_assumed_lens(settings, problems),
             problems,
@@ -176,20 +192,37 @@ def _source(
 def _add_results(
     outputs: results.Results, arguments: argparse.Namespace, source: Source, settings: NodeSettings
 ) -> None:
-    out, pictures = arguments.out, arguments.annotated
-    paths = [path for path in (out, pictures, arguments.plot) if path]
+    out, pictures, folder = arguments.out, arguments.annotated, arguments.labels
+    tables = out, arguments.events, arguments.summary
+    paths = [path for path in (*tables, pictures, arguments.plot, folder) if path]
     if pictures and results.is_picture_folder(pictures, source):
         paths += [results.picture_in(pictures, file.name) for file in source.files]
-    read = [
+    if folder:
+        paths += [folder / "labels.csv", *folder.glob("[0-9]*.jpg")]
+    read = (
         arguments.params_file,
         *(Path(name) for name in (settings.model, settings.detector_model) if name),
-    ]
-    check_outputs(paths, [arguments.input, *source.files, *filter(None, read)], arguments.force)
-    suffix = out.suffix.lower() if out else ".csv"
-    if suffix not in (".csv", ".jsonl"):
-        raise ValueError(f"--out must end in .csv or .jsonl, not {suffix!r}")
-    if pictures:
-        outputs.add(str(pictures), results.annotated(pictures, source))
-    if arguments.plot:
-        outputs.add(str(arguments.plot), results.plot(arguments.plot))
-    outputs.add(str(out or "The output"), results.rows(out, arguments.jsonl or suffix == ".jsonl"))
+    )
+    check_outputs(paths, [*arguments.input, *source.files, *filter(None, read)], arguments.force)
+    for path in filter(None, tables):
+        if path.suffix.lower() not in (".csv", ".jsonl"):
+            raise ValueError(f"{path} must end in .csv or .jsonl")
+    if source.fps is None and (arguments.events or arguments.summary):
+        raise ValueError(
+            "--events and --summary need a recording; for a folder of pictures, give --fps"
+        )
+
+    named = ("source",) * (len(arguments.input) > 1)
+    json_lines = arguments.jsonl or bool(out and out.suffix.lower() == ".jsonl")
+    wanted = {
+        pictures: results.annotated(pictures, source),
+        arguments.plot: results.plot(arguments.plot),
+        arguments.events: results.table(arguments.events, EventTable(), EVENT_COLUMNS + named),
+        arguments.summary: results.table(
+            arguments.summary, SummaryTable(settings.keep_id_s), SUMMARY_COLUMNS + named
+        ),
+        folder: results.labels(folder),
+    }
+    for path in filter(None, wanted):
+        outputs.add(str(path), wanted[path])
+    outputs.add(str(out or "The output"), results.rows(out, json_lines, bool(settings.fixed_frame)))

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
 from tokenhpe_ros.files import written_atomically
 from tokenhpe_ros.images.photo import is_photo_name, write_photo
 from tokenhpe_ros.inputs.shot import Shot
-from tokenhpe_ros.offline.records import RecordWriter, records
+from tokenhpe_ros.offline.labels import LABEL_COLUMNS, Labeller
+from tokenhpe_ros.offline.records import COLUMNS, FIXED_COLUMNS, RecordWriter, records
 from tokenhpe_ros.offline.source import Source
+from tokenhpe_ros.offline.study import EventTable, SummaryTable
 from tokenhpe_ros.offline.video import VideoWriter
 from tokenhpe_ros.overlay import annotate
 from tokenhpe_ros.people.scene import Scene
 
-Take = Callable[[Shot, Scene], object]
+log = logging.getLogger(__name__)
+
+# After a recording's last shot, it is called once more: with that shot, no heads, and True.
+Take = Callable[[Shot, Scene, bool], object]
 Result = AbstractContextManager[Take]  # its file is put in place on leaving it
 
 
@@ -35,10 +43,27 @@ def text_file(path: Path | None) -> Iterator[TextIO]:
 
 
 @contextmanager
-def rows(path: Path | None, json_lines: bool) -> Iterator[Take]:
+def rows(path: Path | None, json_lines: bool, with_fixed: bool) -> Iterator[Take]:
     with text_file(path) as file:
-        writer = RecordWriter(file, json_lines)
-        yield lambda shot, scene: writer.write(records(shot, scene))
+        writer = RecordWriter(file, json_lines, COLUMNS + FIXED_COLUMNS * with_fixed)
+        yield lambda shot, scene, _: writer.write(records(shot, scene, with_fixed))
+
+
+@contextmanager
+def table(path: Path, maker: EventTable | SummaryTable, columns: Sequence[str]) -> Iterator[Take]:
+    with text_file(path) as file:
+        writer = RecordWriter(file, path.suffix.lower() == ".jsonl", columns)
+        yield lambda shot, scene, is_last: writer.write(maker.add(scene, shot.origin.name, is_last))
+
+
+@contextmanager
+def labels(folder: Path) -> Iterator[Take]:
+    with text_file(folder / "labels.csv") as file:
+        writer, labeller = RecordWriter(file, False, LABEL_COLUMNS), Labeller(folder)
+        yield lambda shot, scene, _: writer.write(labeller.add(shot, scene))
+    log.warning(
+        "%s now holds %d pictures of people's faces, model-labelled", folder, labeller.count
+    )
 
 
 @contextmanager
@@ -47,7 +72,7 @@ def plot(path: Path) -> Iterator[Take]:
 
     with written_atomically(path) as partial:
         figure = Plot(partial)
-        yield lambda shot, scene: figure.add(records(shot, scene))
+        yield lambda shot, scene, _: figure.add(records(shot, scene))
         figure.save()
 
 
@@ -61,18 +86,21 @@ def is_picture_folder(path: Path, source: Source) -> bool:
 
 @contextmanager
 def annotated(path: Path, source: Source) -> Iterator[Take]:
+    def drawing(write: Callable[[Shot, np.ndarray], None]) -> Take:
+        return lambda shot, scene, is_last: None if is_last else write(shot, annotate(shot, scene))
+
     if is_picture_folder(path, source):
-        yield lambda shot, scene: write_photo(
-            picture_in(path, shot.origin.name), annotate(shot, scene)
+        yield drawing(
+            lambda shot, picture: write_photo(picture_in(path, shot.origin.name), picture)
         )
     elif is_photo_name(path):
         if source.length != 1:
             raise ValueError(f"{path} can hold one picture; for several, name a .mp4 or a folder")
-        yield lambda shot, scene: write_photo(path, annotate(shot, scene))
+        yield drawing(lambda _, picture: write_photo(path, picture))
     else:
         with written_atomically(path) as partial:
             video = VideoWriter(partial, source.fps or 1.0)
-            yield lambda shot, scene: video.write(annotate(shot, scene), shot.stamp_s)
+            yield drawing(lambda shot, picture: video.write(picture, shot.stamp_s))
             video.close()
 
 
@@ -92,10 +120,10 @@ class Results(ExitStack):
     def are_all_lost(self) -> bool:
         return not self._open
 
-    def take(self, shot: Shot, scene: Scene) -> None:
+    def take(self, shot: Shot, scene: Scene, is_last: bool = False) -> None:
         for name, (_, take) in list(self._open.items()):
             with self._failing_alone(name):
-                take(shot, scene)
+                take(shot, scene, is_last)
 
     def finish(self) -> None:
         for name, (own, _) in list(self._open.items()):

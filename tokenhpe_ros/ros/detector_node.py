@@ -17,7 +17,7 @@ from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.images.compressed import frame_from_message
 from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
 from tokenhpe_ros.ros.messages import faces_message
-from tokenhpe_ros.ros.parameters import declare, values_of
+from tokenhpe_ros.ros.parameters import OPTIONS, Parameters
 from tokenhpe_ros.ros.running import run, steady_timer
 from tokenhpe_ros.settings import DETECTOR_MODEL, Checked, setting
 
@@ -35,9 +35,8 @@ class DetectorSettings(Checked):
 
 class DetectorNode(Node):
     def __init__(self, **options: Any) -> None:
-        super().__init__(NAME, automatically_declare_parameters_from_overrides=True, **options)
-        declare(self, DetectorSettings)
-        self._settings = DetectorSettings(**values_of(self, DetectorSettings))
+        super().__init__(NAME, **OPTIONS, **options)
+        self._settings = Parameters(self, DetectorSettings, lambda *_: None).settings
         cv2.setNumThreads(1)
         self._detector = HeadDetector(self._settings.detector_model)
         self._faces = self.create_publisher(Detection2DArray, "faces", 10)

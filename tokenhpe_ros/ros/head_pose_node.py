@@ -8,64 +8,51 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.parameter import Parameter
 
 from tokenhpe_ros.heads.lookout import Models
 from tokenhpe_ros.pipeline import Pipeline, load_models
 from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.ros.outputs import Outputs
-from tokenhpe_ros.ros.parameters import declare, values_of
+from tokenhpe_ros.ros.parameters import OPTIONS, Parameters
 from tokenhpe_ros.ros.running import run
 from tokenhpe_ros.ros.stream import Stream
-from tokenhpe_ros.settings import NodeSettings, targets_from
+from tokenhpe_ros.settings import NodeSettings, Targets
 
 NAME = "head_pose"
 
 
 class HeadPoseNode(LifecycleNode):
     def __init__(self, **options: Any) -> None:
-        super().__init__(NAME, automatically_declare_parameters_from_overrides=True, **options)
+        super().__init__(NAME, **OPTIONS, **options)
         self._pipeline: Pipeline | None = None
         self._models: Models | None = None
         self._problems = Problems()
         self._outputs: Outputs | None = None
         self._stream: Stream | None = None
-        declare(self, NodeSettings, nested="targets")
-        self._settings = self._read_settings({})
-        self._targets = targets_from(
-            {n: p.value for n, p in self.get_parameters_by_prefix("targets").items()}
-        )
-        self.add_on_set_parameters_callback(self._on_set_parameters)
+        self._given = Parameters(self, NodeSettings, self._apply)
+        self._settings = self._with_prefix(self._given.settings)
         if self._settings.autostart:
             for trigger in (self.trigger_configure, self.trigger_activate):
                 if trigger() != TransitionCallbackReturn.SUCCESS:
                     raise ValueError("The node could not start; the cause is logged above.")
 
-    def _read_settings(self, changes: dict[str, Any]) -> NodeSettings:
-        values = values_of(self, NodeSettings)
-        settings = NodeSettings(**{name: changes.get(name, values[name]) for name in values})
+    def _with_prefix(self, settings: NodeSettings) -> NodeSettings:
         if settings.id_prefix:
             return settings
         # TF has no namespaces, so two cameras' ids must differ.
         namespace = re.findall(r"[A-Za-z]\w*", self.get_namespace())
         return replace(settings, id_prefix="_".join([*namespace, "p"]))
 
-    def _on_set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        """Everything that can fail comes first, so that a refusal changes nothing."""
-        try:
-            settings = self._read_settings({p.name: p.value for p in parameters})
-            if self._pipeline and self._models:
-                self._models = load_models(settings, (self._models, self._settings))
-                self._pipeline.configure(self._models, settings)
-                if self._stream is not None:
-                    self._stream.configure(self._models, settings)
-        except Exception as error:
-            self.get_logger().warning(f"Refused a parameter change: {error}")
-            return SetParametersResult(successful=False, reason=str(error))
+    def _apply(self, settings: NodeSettings, targets: Targets) -> None:
+        """What can fail comes first, so that a refusal changes nothing."""
+        settings = self._with_prefix(settings)
+        if self._pipeline and self._models:
+            self._models = load_models(settings, (self._models, self._settings))
+            self._pipeline.configure(self._models, settings)
+            if self._stream is not None:
+                self._stream.configure(settings, targets, self._models)
         self._settings = settings
-        return SetParametersResult(successful=True)
 
     def _transition(self, name: str, action: Callable[[], None]) -> TransitionCallbackReturn:
         try:
@@ -83,7 +70,7 @@ class HeadPoseNode(LifecycleNode):
     def _activate(self) -> None:
         assert self._pipeline and self._outputs and self._models
         parts = self._pipeline, self._problems, self._outputs, self._models
-        self._stream = Stream(self, *parts, self._settings, self._targets)
+        self._stream = Stream(self, *parts, self._settings, self._given.targets)
 
     def _deactivate(self) -> None:
         if self._stream is not None:

@@ -26,6 +26,20 @@ class Inputs(NamedTuple):
     depth: MatchedSubscription
 
 
+def status_of(
+    node: Node, job: str, problems: Problems, is_working: bool, values: dict[str, str]
+) -> DiagnosticStatus:
+    recent = problems.take_recent()
+    values = values | {f"dropped: {cause}": str(count) for cause, count in problems.drops.items()}
+    level = DiagnosticStatus.WARN if is_working else DiagnosticStatus.ERROR
+    return DiagnosticStatus(
+        level=level if recent else DiagnosticStatus.OK,
+        name=f"{node.get_fully_qualified_name().lstrip('/')}: {job}",
+        message=" | ".join(recent) or "OK",
+        values=[KeyValue(key=key, value=value) for key, value in values.items()],
+    )
+
+
 class Health:
     def __init__(self, node: Node, problems: Problems) -> None:
         self._node, self._problems = node, problems
@@ -56,7 +70,7 @@ class Health:
         """The state since the last report."""
         if silence := self._explain_silence(inputs, is_searching=detector is not None):
             self._problems.warn(*silence)
-        runtime, problems = estimator.runtime, self._problems.take_recent()
+        runtime = estimator.runtime
         window_s, answers = time.monotonic() - self._window_start_s, self._counts["answers"]
         values = {
             "device": runtime.description,
@@ -65,16 +79,9 @@ class Health:
             "detector": detector.description if detector else inputs.faces.topic,
             **{f"{name} rate (Hz)": f"{self._counts[name] / window_s:.1f}" for name in _STREAMS},
             **{f"{name} (ms)": f"{1e3 * s / answers:.2f}" for name, s in self._times_s.items()},
-            **{f"dropped: {cause}": str(count) for cause, count in self._problems.drops.items()},
         }
-        level = DiagnosticStatus.WARN if answers else DiagnosticStatus.ERROR
-        status = DiagnosticStatus(
-            level=level if problems else DiagnosticStatus.OK,
-            name=f"{self._node.get_fully_qualified_name().lstrip('/')}: head pose",
-            message=" | ".join(problems) or "OK",
-            hardware_id=runtime.description,
-            values=[KeyValue(key=key, value=value) for key, value in values.items()],
-        )
+        status = status_of(self._node, "head pose", self._problems, answers > 0, values)
+        status.hardware_id = runtime.description
         self._counts, self._times_s = Counter(), {}
         self._window_start_s = time.monotonic()
         return status

@@ -13,9 +13,10 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from tokenhpe_ros.geometry.rotations import to_xyzw
 from tokenhpe_ros.overlay import state_colour_rgb
 from tokenhpe_ros.people.scene import Scene
-from tokenhpe_ros.ros.messages import HEAD_CENTRE_M, HEAD_EXTENT_M, set_pose, set_xyz
+from tokenhpe_ros.ros.messages import HEAD_CENTRE_M, HEAD_EXTENT_M, set_pose, set_xyz, set_xyzw
 
 _CONE_LENGTH_M = 0.5
 _CONE_SIDES = 16
@@ -66,8 +67,14 @@ def markers_message(header: Header, scene: Scene, cone_deg: float) -> MarkerArra
         cone.points = _cone(cone_deg)
         set_pose(cone.pose, head)
         add_text("ids", head.id, head.pose.apply(_ABOVE_HEAD_M))
-    for name, position_m, size_m in scene.things:
-        sphere = add("targets", Marker.SPHERE, [max(size_m, 0.02)] * 3, _TARGET_RGB, alpha=0.3)
-        set_xyz(sphere.pose.position, position_m)
+    for name, position_m, size_m, half_sides_m, _ in scene.things:
+        if half_sides_m is None:
+            shape = add("targets", Marker.SPHERE, [max(size_m, 0.02)] * 3, _TARGET_RGB, alpha=0.3)
+        else:
+            halves_m = np.linalg.norm(half_sides_m, axis=1)
+            shape = add("targets", Marker.CUBE, [*2 * halves_m, 0.01], _TARGET_RGB, alpha=0.3)
+            x, y = half_sides_m / halves_m[:, None]
+            set_xyzw(shape.pose.orientation, to_xyzw(np.column_stack([x, y, np.cross(x, y)])))
+        set_xyz(shape.pose.position, position_m)
         add_text("target_names", name, position_m)
     return MarkerArray(markers=markers)

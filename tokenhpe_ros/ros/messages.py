@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import array
+import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Pose, PoseStamped, Quaternion, TransformStamped, Vector3
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import (
@@ -21,11 +24,17 @@ from vision_msgs.msg import (
 from tokenhpe_ros.geometry.boxes import Box
 from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.geometry.rotations import GAZE_IN_FACE_XYZW
-from tokenhpe_ros.people.scene import Head, face_frame
+from tokenhpe_ros.people.scene import Event, Head, face_frame
 
 # An adult's head in the face frame, whose origin is between the eyes.
 HEAD_EXTENT_M = 0.2, 0.16, 0.23
 HEAD_CENTRE_M = np.array([-0.07, 0.0, 0.0])
+
+
+def header_at(stamp_s: float, frame_id: str) -> Header:
+    whole = math.floor(stamp_s)
+    nanoseconds = min(1000 * round(1e6 * (stamp_s - whole)), 999_999_999)
+    return Header(stamp=Time(sec=whole, nanosec=nanoseconds), frame_id=frame_id)
 
 
 def set_xyz(field: Vector3, values: Sequence[float] | np.ndarray) -> None:
@@ -70,25 +79,33 @@ def _result(class_id: str, score: float) -> ObjectHypothesisWithPose:
     return result
 
 
+def _detection(header: Header, head: Head, class_id: str) -> Detection3D:
+    result = _result(class_id, head.confidence)
+    set_pose(result.pose.pose, head)
+    result.pose.covariance = head.covariance.ravel()
+    detection = Detection3D(header=header, id=head.id, results=[result])
+    detection.bbox.center = result.pose.pose
+    set_xyz(detection.bbox.size, HEAD_EXTENT_M)
+    return detection
+
+
 def heads_message(header: Header, heads: Sequence[Head]) -> Detection3DArray:
-    detections = []
-    for head in heads:
-        result = _result("face", head.estimate.confidence)
-        set_pose(result.pose.pose, head)
-        result.pose.covariance = head.covariance.ravel()
-        detection = Detection3D(header=header, id=head.id, results=[result])
-        set_pose(detection.bbox.center, head)
-        set_xyz(detection.bbox.size, HEAD_EXTENT_M)
-        detections.append(detection)
-    return Detection3DArray(header=header, detections=detections)
+    return Detection3DArray(
+        header=header, detections=[_detection(header, h, "face") for h in heads]
+    )
+
+
+def event_message(header: Header, event: Event) -> Detection3DArray:
+    return Detection3DArray(header=header, detections=[_detection(header, event.head, event.name)])
 
 
 def attention_message(header: Header, heads: Sequence[Head]) -> Detection3DArray:
     detections = []
     for head in heads:
-        results = [_result(target.name, probability) for target, probability in head.attention]
-        for result, (target, _) in zip(results, head.attention, strict=True):
-            set_xyz(result.pose.pose.position, target.position_m)
+        results = []
+        for target, probability in head.attention:
+            results.append(_result(target.name, probability))
+            set_xyz(results[-1].pose.pose.position, target.position_m)
         detection = Detection3D(header=header, id=head.id, results=results)
         if head.focus:
             set_xyz(detection.bbox.center.position, head.focus.position_m)
@@ -115,6 +132,13 @@ def image_message(header: Header, image_bgr: np.ndarray) -> Image:
     return Image(
         header=header, height=height, width=width, encoding="bgr8", step=3 * width, data=data
     )
+
+
+def jpeg_message(header: Header, image_bgr: np.ndarray) -> CompressedImage:
+    data = array.array(
+        "B", cv2.imencode(".jpg", image_bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    )
+    return CompressedImage(header=header, format="bgr8; jpeg compressed bgr8", data=data)
 
 
 def camera_info_message(header: Header, camera: Camera) -> CameraInfo:

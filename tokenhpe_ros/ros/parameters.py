@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import Field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
-from tokenhpe_ros.settings import ROS_OWN_PARAMETERS, Checked, unknown_parameter
+from tokenhpe_ros.settings import Checked, PeopleSettings, Targets, targets_from, unknown_parameters
+
+S = TypeVar("S", bound=Checked)
+
+# The first lets a misspelt name be seen, and the second a target be added at run time.
+OPTIONS: dict[str, Any] = {
+    "automatically_declare_parameters_from_overrides": True,
+    "allow_undeclared_parameters": True,
+}
 
 
 def _descriptor(declared: Field[Any]) -> ParameterDescriptor:
@@ -30,26 +45,41 @@ def _descriptor(declared: Field[Any]) -> ParameterDescriptor:
     return descriptor
 
 
-def declare(node: Node, settings: type[Checked], nested: str | None = None) -> None:
-    """Declares the settings on a node made with automatically_declare_parameters_from_overrides.
+class Parameters(Generic[S]):
+    """For a node made with `OPTIONS`. Raises ValueError for a bad value."""
 
-    That option is what lets a misspelt name be seen. Raises ValueError for a bad value.
-    """
-    given = {name: p.value for name, p in node.get_parameters_by_prefix("").items()}
-    declared = settings.declared()
-    settings(**{name: given[name] for name in declared if name in given})
-    for name, value in given.items():
-        if name.startswith(ROS_OWN_PARAMETERS):
-            continue
-        node.undeclare_parameter(name)
-        if nested and name.startswith(f"{nested}."):
-            node.declare_parameter(name, value, ParameterDescriptor(read_only=True))
-        elif name not in declared:  # only a warning: a /** section may hold other nodes' too
-            node.get_logger().warning(unknown_parameter(name, [*declared, nested or ""]))
-    for name, field in declared.items():
-        default = [""] if field.default == () else field.default  # an empty list has no type
-        node.declare_parameter(name, default, _descriptor(field))
+    def __init__(self, node: Node, kind: type[S], apply: Callable[[S, Targets], None]) -> None:
+        """`apply` gets each change whole, and refuses it by raising."""
+        self._node, self._kind, self._apply = node, kind, apply
+        given = self._values()
+        self.settings, self.targets = self._read(given)
+        unknown = unknown_parameters(given, kind)
+        for name in given.keys() & {*unknown, *kind.declared()}:
+            node.undeclare_parameter(name)
+        for text in unknown.values():  # only a warning: a /** section may hold other nodes' too
+            node.get_logger().warning(text)
+        for name, field in kind.declared().items():
+            default = [""] if field.default == () else field.default  # an empty list has no type
+            node.declare_parameter(name, default, _descriptor(field))
+        node.add_on_set_parameters_callback(self._on_change)
 
+    def _values(self) -> dict[str, Any]:
+        return {name: p.value for name, p in self._node.get_parameters_by_prefix("").items()}
 
-def values_of(node: Node, settings: type[Checked]) -> dict[str, Any]:
-    return {name: node.get_parameter(name).value for name in settings.declared()}
+    def _read(self, values: dict[str, Any]) -> tuple[S, Targets]:
+        own = {name: values[name] for name in self._kind.declared() if name in values}
+        return self._kind(**own), targets_from(values) if issubclass(
+            self._kind, PeopleSettings
+        ) else {}
+
+    def _on_change(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            for text in unknown_parameters([p.name for p in parameters], self._kind).values():
+                raise ValueError(text)
+            settings, targets = self._read(self._values() | {p.name: p.value for p in parameters})
+            self._apply(settings, targets)
+        except Exception as error:
+            self._node.get_logger().warning(f"Refused a parameter change: {error}")
+            return SetParametersResult(successful=False, reason=str(error))
+        self.settings, self.targets = settings, targets
+        return SetParametersResult(successful=True)

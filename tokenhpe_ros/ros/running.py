@@ -7,6 +7,8 @@ import logging
 import platform
 import signal
 from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
@@ -15,6 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
+from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.spec import ModelError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
@@ -23,6 +26,19 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
 def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Timer:
     """Keeps running while simulated time is paused or has not begun."""
     return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def guarded(problems: Problems, callback: Callable[..., None]) -> Callable[..., None]:
+    """Whatever goes wrong with one message, the next gets its chance."""
+
+    @wraps(callback)  # rclpy reads the signature to decide what to pass
+    def call(*arguments: Any) -> None:
+        try:
+            callback(*arguments)
+        except Exception as error:
+            problems.drop("failed frame", f"{type(error).__name__}: {error}")
+
+    return call
 
 
 class _ToRosLog(logging.Handler):

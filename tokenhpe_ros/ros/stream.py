@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import wraps
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -26,9 +25,9 @@ from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.ros.health import Health, Inputs
 from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
 from tokenhpe_ros.ros.outputs import Outputs
-from tokenhpe_ros.ros.running import steady_timer
+from tokenhpe_ros.ros.running import guarded, steady_timer
 from tokenhpe_ros.ros.tf_listener import TfListener
-from tokenhpe_ros.settings import NodeSettings, TargetSettings
+from tokenhpe_ros.settings import NodeSettings, Targets
 
 _INPUT_STOPPED_S = 1.0
 _WAIT_FOR_CALIBRATION_S = 1.0  # the first images often beat it, and would get a guessed range
@@ -43,43 +42,36 @@ class Stream:
         outputs: Outputs,
         models: Models,
         settings: NodeSettings,
-        targets: Mapping[str, TargetSettings],
+        targets: Targets,
     ) -> None:
         self._node, self._pipeline, self._problems = node, pipeline, problems
         self._outputs, self._models, self._settings = outputs, models, settings
         self._health = Health(node, problems)
         self._front_end = front_end = FrontEnd(settings, targets, problems, is_live=True)
         self._first_image_s = math.inf
+        guard = partial(guarded, problems)
 
         # In this order, so that what arrives together is all at hand when the image is answered.
         self._tf = TfListener(node, front_end.add_transforms)
-        info = MatchedSubscription(
-            node, [(CameraInfo, "camera_info")], self._guarded(self._on_info)
-        )
+        info = MatchedSubscription(node, [(CameraInfo, "camera_info")], guard(self._on_info))
         depth = subscribe_to_images(node, self._on_depth, "depth", "compressedDepth")
         faces: MatchedSubscription
         if settings.face_source == "ros4hri":
             from tokenhpe_ros.ros.ros4hri import Ros4hriFaces
 
-            faces = Ros4hriFaces(
-                node, self._guarded(self._on_regions), front_end.allow_only, problems.drop
-            )
+            faces = Ros4hriFaces(node, guard(self._on_regions), front_end.allow_only, problems.drop)
         else:
-            faces = MatchedSubscription(
-                node, [(Detection2DArray, "faces")], self._guarded(self._on_faces)
-            )
-        self._inputs = Inputs(
-            subscribe_to_images(node, self._guarded(self._on_image)), info, faces, depth
-        )
+            faces = MatchedSubscription(node, [(Detection2DArray, "faces")], guard(self._on_faces))
+        self._inputs = Inputs(subscribe_to_images(node, guard(self._on_image)), info, faces, depth)
         self._timers = [
-            steady_timer(node, REFRESH_PERIOD_S, self._guarded(self._refresh)),
-            steady_timer(node, 1.0, self._guarded(self._report)),
+            steady_timer(node, REFRESH_PERIOD_S, guard(self._refresh)),
+            steady_timer(node, 1.0, guard(self._report)),
         ]
         self._tf.follow_moving_frames(front_end.needs_moving_frames)
 
-    def configure(self, models: Models, settings: NodeSettings) -> None:
+    def configure(self, settings: NodeSettings, targets: Targets, models: Models) -> None:
         self._models, self._settings = models, settings
-        self._front_end.configure(settings)
+        self._front_end.configure(settings, targets)
 
     def close(self) -> None:
         for timer in self._timers:
@@ -87,19 +79,7 @@ class Stream:
         for subscription in self._inputs:
             subscription.close()
         self._tf.close()
-        self._outputs.publish_attending(False)
-
-    def _guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
-        """Whatever goes wrong with one message, the next gets its chance."""
-
-        @wraps(callback)  # rclpy reads the signature to decide what to pass
-        def guarded(*arguments: Any) -> None:
-            try:
-                callback(*arguments)
-            except Exception as error:
-                self._problems.drop("failed frame", f"{type(error).__name__}: {error}")
-
-        return guarded
+        self._outputs.publish_ending(self._pipeline)
 
     def _on_image(self, image: Any) -> None:
         if self._first_image_s == math.inf:
@@ -138,9 +118,8 @@ class Stream:
         self._tf.catch_up()
         topics = Topics(*(subscription.topic for subscription in inputs))
         topics = topics if inputs.faces.publishers else topics._replace(faces="")
-        colour = self._models.need_colour or self._outputs.is_wanted("~/debug_image")
         started = time.perf_counter()
-        for shot in front_end.shots(topics, colour):
+        for shot in front_end.shots(topics):
             if shot.boxes:
                 self._health.saw("matches")
             self._answer(shot, started)
@@ -157,7 +136,8 @@ class Stream:
         header = Header(
             stamp=shot.origin.stamp or clock.now().to_msg(), frame_id=shot.surroundings.frame_id
         )
-        self._outputs.publish_scene(header, scene, shot, self._settings.eye_movement_deg)
+        self._outputs.publish_scene(header, scene, self._settings.eye_movement_deg)
+        self._outputs.publish_pictures(header, scene, shot)
         finished, age_s = (
             time.perf_counter(),
             1e-9 * clock.now().nanoseconds - seconds(header.stamp),
@@ -178,8 +158,9 @@ class Stream:
         for subscription in self._inputs:
             subscription.refresh()
         self._tf.follow_moving_frames(self._front_end.needs_moving_frames)
-        if self._health.quiet_for_s("answers") > _INPUT_STOPPED_S:
-            self._outputs.publish_attending(False)
+        if self._health.quiet_for_s("images") > _INPUT_STOPPED_S:
+            self._front_end.pause()
+        self._outputs.mind_silence(self._pipeline, self._settings.keep_id_s)
         self._advance()
 
     def _report(self) -> None:

@@ -27,7 +27,7 @@ from training.data.table import ANGLES, EYES
 from training.data.unposed import UNPOSED
 from training.fit.loop import Machine, has_fast_bfloat16, process_group
 
-_ZOOMS = 0.95, 1.12, 1.35  # of the model's own crop
+_ZOOMS = 0.97, 1.25  # of the model's own crop
 _MOST_SPREAD_DEG = 20.0
 _FURTHEST_STRAY = 0.5  # separation; a face further from its box is someone else's
 _BATCH_FACES = 64
