@@ -57,6 +57,8 @@ setup(
         "console_scripts": [
             f"tokenhpe = {NAME}.cli:main",
             f"head_pose_node = {NAME}.ros.head_pose_node:main",
+            f"camera_node = {NAME}.camera:main",
+            f"open_rviz = {NAME}.ros.rviz:main",
             f"people_node = {NAME}.ros.people_node:main",
             f"face_detector_node = {NAME}.ros.detector_node:main",
         ]

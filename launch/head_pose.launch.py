@@ -21,6 +21,7 @@ SWITCH = ["true", "false", "True", "False"]
 
 ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, description, choices
     "image": ("image", "The camera's topic, raw or compressed.", None),
+    "camera": ("", "Starts a webcam by its number, or plays a video, a bag or pictures.", None),
     "camera_info": ("", "Its calibration; by default camera_info beside the image.", None),
     "faces": ("faces", "The detector's vision_msgs/Detection2DArray.", None),
     "depth": ("depth", "A depth image aligned with the camera's.", None),
@@ -35,7 +36,7 @@ ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, descript
     ),
     "detector_model": ("", "A detector's file, YuNet's, or 'hub' to download YuNet.", None),
     "rviz": ("false", "Start rviz2.", SWITCH),
-    "rviz_frame": ("camera_optical_frame", "rviz2's fixed frame.", None),
+    "rviz_frame": ("", "rviz2's fixed frame; by default the one that the heads are in.", None),
     "params_file": ("", "A YAML file of parameters; arguments given here win.", None),
     "namespace": ("", "The nodes' namespace.", None),
     "use_sim_time": ("", "true follows /clock.", None),
@@ -143,13 +144,21 @@ def _nodes(context: LaunchContext) -> list[Node]:
                 **common,
             )
         )
+    if given["camera"]:
+        camera = {
+            "executable": "camera_node",
+            "arguments": [given["camera"]],
+            "on_exit": Shutdown(),
+        }
+        nodes.append(Node(package="tokenhpe_ros", **camera, **common))
     if given["rviz"].lower() == "true":
+        frame = ["-f", given["rviz_frame"]] if given["rviz_frame"] else []
         nodes.append(
             Node(
-                package="rviz2",
-                executable="rviz2",
+                package="rviz2" if given["rviz_frame"] else "tokenhpe_ros",
+                executable="rviz2" if given["rviz_frame"] else "open_rviz",
                 namespace=given["namespace"],
-                arguments=["-d", str(CONFIG / "head_pose.rviz"), "-f", given["rviz_frame"]],
+                arguments=["-d", str(CONFIG / "head_pose.rviz"), *frame],
                 parameters=only(),
             )
         )

@@ -35,6 +35,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
                 "namespace": namespace,
                 "id_prefix": "",
                 "rviz": "false",
+                "camera": "",
                 "required": "false",
             }.items(),
         )

@@ -57,6 +57,8 @@ def _bench(arguments: argparse.Namespace) -> None:
     model = model_path(arguments.regions, arguments.model)
     rows = bench.bench(model, arguments.threads, arguments.seconds)
     print(json.dumps(rows, indent=2) if arguments.json else bench.as_text(rows))
+    if wrong := {row["backend"] for row in rows if not row["agrees"]}:
+        raise ModelError(f"{', '.join(sorted(wrong))} does not answer as the CPU does")
 
 
 def _add_predict_arguments(parser: argparse.ArgumentParser) -> None:
@@ -116,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
     for writer in (predict, export):
         writer.add_argument("--force", action="store_true", help="replace existing outputs")
 
-    bench = commands.add_parser("bench", help="the speed of each backend on this machine")
+    bench = commands.add_parser("bench", help="check and time each backend on this machine")
     bench.set_defaults(run=_bench)
     bench.add_argument("--seconds", type=float, default=1.0, help="per measurement")
     bench.add_argument("--json", action="store_true")

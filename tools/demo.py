@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 import rclpy
@@ -18,6 +19,7 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection3DArray
 
+from tokenhpe_ros.camera import is_device, open_source
 from tokenhpe_ros.files import written_atomically
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.images.pixels import Frame
@@ -25,10 +27,13 @@ from tokenhpe_ros.inputs.fields import seconds
 from tokenhpe_ros.offline.source import DEFAULT_FPS, Source
 from tokenhpe_ros.offline.video import VideoWriter
 from tokenhpe_ros.people.room import STOPPED_S
-from tools.source_node import SourceNode, open_source
+from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.ros.player import Player
+from tools import visitors
 
 _START_TIMEOUT_S = 60.0
 _LINGER_S = STOPPED_S + 0.7  # until everyone has left
+_WEBCAM_FRAMES = 600
 _PRINT_EVERY = 60  # frames
 
 
@@ -74,6 +79,13 @@ def _start_node(stack: ExitStack, namespace: str, *options: str) -> subprocess.P
     return process
 
 
+def _source(name: str) -> Source:
+    source = open_source(name, Problems()) if name else Source(visitors.shots(), None, DEFAULT_FPS)
+    return (
+        source._replace(shots=islice(source.shots, _WEBCAM_FRAMES)) if is_device(name) else source
+    )
+
+
 def _play(source: Source, out: Path, detector: str) -> Viewer:
     namespace = f"/tokenhpe_demo_{os.getpid()}"  # clear of a robot's own topics
     with ExitStack() as stack:
@@ -81,7 +93,10 @@ def _play(source: Source, out: Path, detector: str) -> Viewer:
         stack.callback(video.close)
         parameters = "-p", "id_prefix:=p", "-p", f"detector_model:='{detector}'"
         process = _start_node(stack, namespace, *parameters)
-        camera, viewer = SourceNode(source, namespace), Viewer(video, namespace)
+        camera, viewer = (
+            Player(source.shots, 1 / (source.fps or DEFAULT_FPS), namespace),
+            Viewer(video, namespace),
+        )
         executor = SingleThreadedExecutor()
         for node in (camera, viewer):
             executor.add_node(node)
@@ -117,7 +132,7 @@ def main() -> int:
     try:
         if Path(arguments.source).resolve() == arguments.out.resolve():
             raise ValueError(f"{arguments.out} is both the source and the output; rename it")
-        viewer = _play(open_source(arguments.source), arguments.out, arguments.detector)
+        viewer = _play(_source(arguments.source), arguments.out, arguments.detector)
     except (ValueError, OSError, ImportError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -155,3 +155,12 @@ def test_a_missing_library_names_the_interpreter_and_the_remedy():
     with pytest.raises(ImportError) as raised, explained_imports():
         __import__("no_such_library")
     assert f"{sys.executable} -m pip install no_such_library" in str(raised.value)
+
+
+@pytest.mark.skipif(has_gpu(), reason="there is a GPU")
+def test_a_gpu_that_no_library_can_use_is_named_and_auto_takes_the_cpu(monkeypatch, caplog):
+    monkeypatch.setattr("tokenhpe_ros.runtime.has_gpu", lambda: True)
+    assert HeadPoseEstimator().runtime.description.startswith("cpu")
+    assert "torch:" in caplog.text and "onnxruntime-gpu" in caplog.text
+    with pytest.raises(ModelError, match="nothing can use the GPU"):
+        HeadPoseEstimator(device="cuda")

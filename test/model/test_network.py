@@ -16,7 +16,7 @@ from tokenhpe_ros.model import load_checkpoint, save_checkpoint
 from tokenhpe_ros.model.network import GramSchmidt
 from tokenhpe_ros.offline.scene import compose, crowd
 from tokenhpe_ros.runtime import load_runtime
-from tokenhpe_ros.runtime.dequantise import dequantised
+from tokenhpe_ros.runtime.gpu_graph import for_gpu
 from tokenhpe_ros.runtime.shipped import SHIPPED_NAMES, named_checkpoint, shipped_checkpoint
 from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, torch_runtime
 
@@ -95,8 +95,10 @@ def test_an_output_that_is_not_finite_is_dropped(tmp_path, caplog):
 @pytest.mark.parametrize("name", ["tokenhpe_11", "head_detector"])
 def test_an_int8_export_becomes_a_float_graph_with_the_same_answers(crops, name):
     path = shipped_checkpoint(11).with_name(f"{name}.onnx")
-    graph = dequantised(path.read_bytes())
-    assert not any("Linear" in node.op_type for node in onnx.load_from_string(graph).graph.node)
+    graph = for_gpu(path.read_bytes())
+    nodes = onnx.load_from_string(graph).graph.node
+    assert not any("Linear" in node.op_type for node in nodes)
+    assert [node.op_type for node in nodes if "crops" in node.input] == ["Cast"]
     batch = {"crops": crops[:4] if "tokenhpe" in name else PICTURE[None, 128:384, 192:448, 1:2]}
     ours, theirs = (
         onnxruntime.InferenceSession(each).run(None, batch)[0] for each in (graph, str(path))

@@ -95,4 +95,4 @@ def test_bench_times_each_backend(capsys):
     assert main(["bench", "--seconds", "0.01", "--json"]) == 0
     rows = json.loads(capsys.readouterr().out)
     assert [row["faces"] for row in rows if "cpu (ONNX" in row["backend"]] == [1, 4, 16]
-    assert all(row["faces_per_s"] > 0 for row in rows)
+    assert all(row["faces_per_s"] > 0 and row["degrees_from_cpu"] < 2 for row in rows)

@@ -119,6 +119,16 @@ def test_any_parameter_may_be_an_argument_and_wins_over_every_section(rig, works
     assert list(values) == [5, "on", 2.0, [1, 0, 2]]
 
 
+@needs_launch
+def test_one_line_plays_a_file_and_answers_it(rig, workspace, tmp_path):
+    cv2.imwrite(str(tmp_path / "a face.png"), PICTURE)
+    rig.node.destroy_publisher(rig.faces)
+    arguments = f"namespace:={rig.namespace}", f"camera:={tmp_path / 'a face.png'}"
+    rig.run(*workspace, "ros2", "launch", NAME, "head_pose.launch.py", *arguments)
+    rig.wait(lambda: rig.received["~/pose"])
+    assert 0.6 < rig.received["~/pose"][0].pose.position.z < 1
+
+
 def test_the_launch_file_knows_every_parameter():
     text = (ROOT / "launch" / "head_pose.launch.py").read_text()
     listed = text[text.index("TEXTS = ") : text.index("PROFILE_VARIABLES = ")]

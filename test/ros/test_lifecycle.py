@@ -111,3 +111,8 @@ def test_a_parameter_file_of_release_0_1_is_taken_whole(rig):
     names = [name for name in values if name != "targets"]
     taken = rig.call(GetParameters, "get_parameters", GetParameters.Request(names=names)).values
     assert list(map(parameter_value_to_python, taken)) == [values[name] for name in names]
+
+
+def test_a_managers_configure_after_autostart_is_refused_and_the_node_goes_on(running):
+    assert not change(running, "configure")
+    assert len(heads_for(running, PICTURE, [PERSON.box])) == 1

@@ -15,7 +15,8 @@ from vision_msgs.msg import Detection2DArray
 from tokenhpe_ros.geometry.face_shape import face_within
 from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.images.compressed import frame_from_message
-from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
+from tokenhpe_ros.ros.images import ImageSubscription
+from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription
 from tokenhpe_ros.ros.messages import faces_message
 from tokenhpe_ros.ros.parameters import OPTIONS, Parameters
 from tokenhpe_ros.ros.running import run, steady_timer
@@ -53,7 +54,7 @@ class DetectorNode(Node):
                 self._images = None
         elif self._images is None:
             self.get_logger().info(f"Finding faces with {self._detector.description}.")
-            self._images = subscribe_to_images(self, self._on_image)
+            self._images = ImageSubscription(self, self._on_image)
         else:
             self._images.refresh()
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from lifecycle_msgs.srv import ChangeState
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from tokenhpe_ros.heads.lookout import Models
@@ -32,10 +33,26 @@ class HeadPoseNode(LifecycleNode):
         self._stream: Stream | None = None
         self._given = Parameters(self, NodeSettings, self._apply)
         self._settings = self._with_prefix(self._given.settings)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = self._refusing_invalid(service.callback)
         if self._settings.autostart:
             for trigger in (self.trigger_configure, self.trigger_activate):
                 if trigger() != TransitionCallbackReturn.SUCCESS:
                     raise ValueError("The node could not start; the cause is logged above.")
+
+    def _refusing_invalid(self, change_state: Callable[..., Any]) -> Callable[..., Any]:
+        """rclpy lets a transition that the state does not have end the process."""
+
+        def guarded(request: ChangeState.Request, response: ChangeState.Response) -> Any:
+            try:
+                return change_state(request, response)
+            except RuntimeError as error:
+                self.get_logger().warning(f"Refused transition {request.transition.id}: {error}")
+                response.success = False
+                return response
+
+        return guarded
 
     def _with_prefix(self, settings: NodeSettings) -> NodeSettings:
         if settings.id_prefix:

@@ -11,7 +11,6 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image
 
 REFRESH_PERIOD_S = 0.2
 
@@ -32,13 +31,13 @@ class MatchedSubscription:
         self.is_best_effort = False
         self.refresh()
 
+    def _offers(self, kind: Any, topic: str) -> list[QoSProfile]:
+        infos = self._node.get_publishers_info_by_topic(topic)
+        return [info.qos_profile for info in infos if info.topic_type.endswith(f"/{kind.__name__}")]
+
     def refresh(self) -> None:
         for kind, topic in self._options:
-            offers = [
-                info.qos_profile
-                for info in self._node.get_publishers_info_by_topic(topic)
-                if info.topic_type.endswith(f"/{kind.__name__}")
-            ]
+            offers = self._offers(kind, topic)
             self.publishers = len(offers)
             if offers:
                 self._subscribe(kind, topic, offers)
@@ -67,15 +66,3 @@ class MatchedSubscription:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
         self._subscription, self._choice = None, ()
-
-
-def subscribe_to_images(
-    node: Node, callback: Callable[[Any], None], name: str = "image", transport: str = "compressed"
-) -> MatchedSubscription:
-    """Raw images where they are offered, since decoding costs more than the model."""
-    topic = node.resolve_topic_name(name)
-    compressed = node.resolve_topic_name(f"{name}/{transport}")
-    options = [topic, f"{topic}/{transport}", compressed]
-    return MatchedSubscription(
-        node, [(Image, topic), *((CompressedImage, option) for option in options)], callback
-    )

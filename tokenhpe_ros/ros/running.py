@@ -75,7 +75,7 @@ def run(name: str, make_node: Callable[[], Node]) -> int:
         return 1
     try:
         node = make_node()
-    except (ValueError, ModelError, ImportError) as error:
+    except (ValueError, OSError, ModelError, ImportError) as error:
         rclpy.logging.get_logger(name).fatal(str(error))
         return 1
     except KeyboardInterrupt:
@@ -86,10 +86,15 @@ def run(name: str, make_node: Callable[[], Node]) -> int:
         signal.signal(number, lambda received, _: signals.append(received))
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    while not signals:
-        executor.spin_once(timeout_sec=0.2)
+    status = 0
+    try:
+        while not signals:
+            executor.spin_once(timeout_sec=0.2)
+    except ValueError as error:  # such as a webcam that is unplugged
+        rclpy.logging.get_logger(name).fatal(str(error))
+        status = 1
     for number in (signal.SIGINT, signal.SIGTERM):  # under launch, Ctrl-C comes twice
         signal.signal(number, signal.SIG_IGN)
     node.destroy_node()
     rclpy.shutdown()
-    return 0
+    return status

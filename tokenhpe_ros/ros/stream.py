@@ -23,7 +23,8 @@ from tokenhpe_ros.inputs.shot import Shot
 from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.problems import Problems
 from tokenhpe_ros.ros.health import Health, Inputs
-from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription, subscribe_to_images
+from tokenhpe_ros.ros.images import ImageSubscription
+from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription
 from tokenhpe_ros.ros.outputs import Outputs
 from tokenhpe_ros.ros.running import guarded, steady_timer
 from tokenhpe_ros.ros.tf_listener import TfListener
@@ -54,7 +55,7 @@ class Stream:
         # In this order, so that what arrives together is all at hand when the image is answered.
         self._tf = TfListener(node, front_end.add_transforms)
         info = MatchedSubscription(node, [(CameraInfo, "camera_info")], guard(self._on_info))
-        depth = subscribe_to_images(node, self._on_depth, "depth", "compressedDepth")
+        depth = ImageSubscription(node, self._on_depth, "depth", "compressedDepth")
         faces: MatchedSubscription
         if settings.face_source == "ros4hri":
             from tokenhpe_ros.ros.ros4hri import Ros4hriFaces
@@ -62,7 +63,7 @@ class Stream:
             faces = Ros4hriFaces(node, guard(self._on_regions), front_end.allow_only, problems.drop)
         else:
             faces = MatchedSubscription(node, [(Detection2DArray, "faces")], guard(self._on_faces))
-        self._inputs = Inputs(subscribe_to_images(node, guard(self._on_image)), info, faces, depth)
+        self._inputs = Inputs(ImageSubscription(node, guard(self._on_image)), info, faces, depth)
         self._timers = [
             steady_timer(node, REFRESH_PERIOD_S, guard(self._refresh)),
             steady_timer(node, 1.0, guard(self._report)),

@@ -62,33 +62,40 @@ def load_runtime(path: Path, device: str, threads: int) -> Runtime:
         raise ValueError(f"threads is {threads}; it must be at least 1")
     if device in ("cuda", "tensorrt") and not has_gpu():
         raise ModelError(f"device is '{device}', but there is no CUDA GPU. Use 'auto' or 'cpu'.")
-    if device == "auto" and has_gpu():
+    faults = []
+    for uses_torch in (True, False) if device in ("auto", "cuda") and has_gpu() else ():
         try:
-            return _warmed_up(path, "cuda", threads)
-        except (ImportError, RuntimeError) as error:
-            log.warning("There is a GPU, but the CPU will be used: %s", error)
-    return _warmed_up(path, "cpu" if device == "auto" else device, threads)
+            return _warmed_up(path, "cuda", threads, uses_torch)
+        except Exception as error:  # a missing CUDA library raises nearly anything
+            faults.append(f"{'torch' if uses_torch else 'ONNX Runtime'}: {error}")
+    if faults and device == "cuda":
+        raise ModelError(f"device is 'cuda', but nothing can use the GPU. {' '.join(faults)}")
+    if faults:
+        log.warning("There is a GPU, but the CPU will be used. %s", " ".join(faults))
+    return _warmed_up(path, "cpu" if device == "auto" else device, threads, uses_torch=False)
 
 
-def _warmed_up(path: Path, device: str, threads: int) -> Runtime:
+def _warmed_up(path: Path, device: str, threads: int, uses_torch: bool) -> Runtime:
     with explained_imports():
-        runtime = _backend(path, device, threads)
+        runtime = _backend(path, device, threads, uses_torch)
     runtime.run(np.zeros(runtime.spec.input_shapes[0], np.uint8))
     log.info("Running %s on %s", runtime.path.name, runtime.description)
     return runtime
 
 
-def _backend(path: Path, device: str, threads: int) -> Runtime:
+def _backend(path: Path, device: str, threads: int, uses_torch: bool) -> Runtime:
     export = path.with_suffix(".onnx")
-    if path == export or (device != "cuda" and export.is_file()):
+    if not uses_torch and export.is_file():
         from tokenhpe_ros.runtime.onnx_runtime import OnnxRuntime
 
         runtime = OnnxRuntime(export, device, threads)
         if path == export or runtime.source_digest == digest(path):
             return runtime
         log.warning("%s was exported from other weights than %s, so it is not used", export, path)
-    if device == "tensorrt":
-        raise ModelError(f"device 'tensorrt' needs an ONNX model: run `tokenhpe export {path}`.")
+    if path == export:
+        raise ModelError(f"{path.name} is not for it.")
+    if device != "cpu" and not uses_torch:
+        raise ModelError(f"device '{device}' needs an ONNX model: run `tokenhpe export {path}`.")
 
     from tokenhpe_ros.runtime.torch_runtime import torch_runtime
 

@@ -1,4 +1,4 @@
-"""An int8 export as a float graph, since GPUs take neither its kind of int8 nor gain from it."""
+"""Any export as a graph that a GPU takes: in float, with its input cast before anything else."""
 
 from __future__ import annotations
 
@@ -7,11 +7,14 @@ import onnx
 from onnx import helper, numpy_helper
 
 
-def dequantised(serialised: bytes) -> bytes:
+def for_gpu(serialised: bytes) -> bytes:
     model = onnx.load_from_string(serialised)
-    graph, nodes = model.graph, []
+    graph = model.graph
+    # TensorRT takes uint8 only straight into a cast, and release 0.1's exports transpose it first.
+    nodes = [helper.make_node("Cast", ["crops"], ["float_crops"], to=onnx.TensorProto.FLOAT)]
     values = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for node in graph.node:
+        node.input[:] = ["float_crops" if name == "crops" else name for name in node.input]
         if node.op_type not in ("QuantizeLinear", "DequantizeLinear"):
             nodes.append(node)
             continue
