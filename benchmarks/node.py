@@ -7,7 +7,11 @@ from __future__ import annotations
 
 import argparse
 import math
+import subprocess
+import sys
+import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,10 +22,18 @@ from tokenhpe_ros import Camera
 from tokenhpe_ros.geometry.boxes import Box
 from tokenhpe_ros.inputs.fields import seconds
 from tokenhpe_ros.offline.scene import compose, crowd
+from tokenhpe_ros.offline.video import VideoWriter
 from tokenhpe_ros.ros.messages import image_message
 from tools.rig import Rig, header_at
 
 Scene = tuple[Any, list[Box], Camera]  # an Image message first
+_SIZES = (
+    (640, 480, 30, 0),
+    (640, 480, 30, 1),
+    (640, 480, 30, 16),
+    (1920, 1080, 30, 4),
+    (3840, 2160, 10, 1),
+)
 
 
 def _scene(faces: int, width: int = 640, height: int = 480) -> Scene:
@@ -34,9 +46,14 @@ def _stream(
     model: str, scene: Scene, frames: int, rate_hz: float, has_boxes: bool = True
 ) -> dict[str, float]:
     """Every output that a robot would use is subscribed to. Frames are stamped as they are sent."""
-    with Rig(["~/heads", "/tf", "~/attending", "/diagnostics"]) as rig:
+    with Rig(["~/pose", "/tf", "~/attending", "/diagnostics"]) as rig:
         ages_s: list[float] = []
-        rig.listen("~/pose", lambda pose: ages_s.append(time.time() - seconds(pose.header.stamp)))
+
+        def on_heads(heads: Any) -> None:
+            ages_s.append(time.time() - seconds(heads.header.stamp))
+            rig.received["~/heads"].append(heads)
+
+        rig.listen("~/heads", on_heads)
         sent = scene[0], scene[1] if has_boxes else None, scene[2]
         if not has_boxes:
             rig.node.destroy_publisher(rig.faces)
@@ -84,26 +101,40 @@ def start(model: str) -> None:
     show("% of a core while idle", 100 * idle_load.mean())
 
 
-def latency(model: str, has_boxes: bool = True) -> None:
-    for width, height, rate_hz in ((640, 480, 30), (1920, 1080, 30), (3840, 2160, 10)):
-        for faces in (1, 10):
-            result = _stream(model, _scene(faces, width, height), 10 * rate_hz, rate_hz, has_boxes)
-            name, is_main = (
-                f"{width}x{height}, {faces} faces, {rate_hz} Hz",
-                (width, faces) == (640, 1),
-            )
-            show(f"{name}: % answered", result["answered"], least=100 if width == 640 else None)
-            show(f"{name}: heads in the last answer", result["heads"], least=faces)
-            show(f"{name}: ms in the node", result["work"], 3 if is_main else None)
-            show(f"{name}: median latency, ms", result["median"], 5 if is_main else None)
-            show(f"{name}: 99th percentile, ms", result["p99"])
-            show(f"{name}: % of a core", result["cpu"])
-            show(f"{name}: peak resident MB", result["memory"], 300 if is_main else None)
+def latency(model: str) -> None:
+    """With a camera alone, as the README's launch line runs it."""
+    for width, height, rate_hz, faces in _SIZES:
+        result = _stream(
+            model, _scene(faces, width, height), 10 * rate_hz, rate_hz, has_boxes=False
+        )
+        name, is_main = f"{width}x{height}, {faces} faces, {rate_hz} Hz", (width, faces) == (640, 1)
+        show(f"{name}: % answered", result["answered"], least=100)
+        show(f"{name}: heads in the last answer", result["heads"], least=faces)
+        show(f"{name}: ms in the node", result["work"])
+        show(f"{name}: median latency, ms", result["median"], 4 if is_main else None)
+        show(f"{name}: 99th percentile, ms", result["p99"], 10 if is_main else None)
+        show(f"{name}: % of a core", result["cpu"], 100 if faces else 15)
+        show(f"{name}: peak resident MB", result["memory"], 250 if is_main else None)
 
 
-def alone(model: str) -> None:
-    """With no boxes, so that the node searches too."""
-    latency(model, has_boxes=False)
+def video(model: str) -> None:
+    """Ten seconds of 1080p with four people, through the command, its start included."""
+    with tempfile.TemporaryDirectory() as folder:
+        writer, picture = (
+            VideoWriter(path := Path(folder, "in.mp4"), 30),
+            compose(crowd(4, 1920, 1080), 1920, 1080),
+        )
+        for number in range(300):
+            writer.write(np.roll(picture, round(60 * math.sin(number / 20)), axis=1))
+        writer.close()
+        command, started = (
+            [sys.executable, "-m", "tokenhpe_ros.cli", "predict", str(path)],
+            time.monotonic(),
+        )
+        rows = subprocess.check_output([*command, *["--model", model] * bool(model)]).splitlines()
+        show(
+            f"times real time, for {len(rows) - 1} rows", 10 / (time.monotonic() - started), least=2
+        )
 
 
 def overload(model: str) -> None:
@@ -156,7 +187,7 @@ def endurance(model: str, frames: int = 100_000) -> None:
 
 def main() -> None:
     parts: dict[str, Any] = {
-        part.__name__: part for part in (start, latency, alone, overload, endurance)
+        part.__name__: part for part in (start, latency, video, overload, endurance)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -154,3 +154,10 @@ def test_scores_wrap_at_360_only_and_maev_is_in_degrees():
     assert score(np.array([[0.0, 0, 180]]), np.zeros((1, 3)))["mae"] == pytest.approx(60)
     turned = score(np.array([[30.0, 0, 0]]), np.zeros((1, 3)))
     assert (turned["maev"], turned["geodesic"]) == pytest.approx((20, 30))
+
+
+def test_a_profile_is_scored_by_the_benchmarks_own_angles():
+    """The same rotation, but for a degree of yaw."""
+    assert score(np.array([[101.0, 85, 80]]), np.array([[80.0, -95, -100]]))[
+        "mae"
+    ] == pytest.approx(1 / 3)

@@ -90,6 +90,11 @@ _TO_CROSS_MATRIX = -np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)
 _IDENTITY = np.eye(3)
 
 
+def crosses(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`np.cross`, in a tenth of its time."""
+    return ((a @ _TO_CROSS_MATRIX).reshape(-1, 3, 3) @ b[..., None])[..., 0]
+
+
 def from_rotvecs(rotvecs_rad: np.ndarray) -> np.ndarray:
     angles = np.sqrt((rotvecs_rad**2).sum(1) + 1e-30)[:, None]
     cross = (rotvecs_rad / angles @ _TO_CROSS_MATRIX).reshape(-1, 3, 3)

@@ -15,7 +15,7 @@ from tokenhpe_ros.geometry.transform import Poses
 from tokenhpe_ros.heads.detector import HeadDetector
 from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.heads.head_pose import HeadPose
-from tokenhpe_ros.heads.looks import LOOK_SHAPE, cut_by_border, looks_of
+from tokenhpe_ros.heads.looks import Looks, looks_of
 from tokenhpe_ros.heads.observations import Observations, Pixels
 from tokenhpe_ros.heads.ranging import locate
 from tokenhpe_ros.heads.search import Search
@@ -116,7 +116,7 @@ class Lookout:
 
     def _observations(self, found: dict[Track, HeadPose], shot: Shot) -> Observations:
         estimates, poses = tuple(found.values()), Poses()
-        faces, looks = poses.rotations, np.empty((0, *LOOK_SHAPE), np.float32)
+        faces, looks = poses.rotations, Looks()
         if found:
             rotations = np.array([pose.matrix for pose in estimates])
             faces = np.array([pose.line_of_sight.T for pose in estimates]) @ rotations
@@ -128,12 +128,12 @@ class Lookout:
                 self._problems,
             )
             poses = Poses(rotations, *located).through(shot.surroundings.optical)
-            looks = looks_of(estimates, faces, shot)
+            looks = looks_of(estimates, faces, shot.frame)
         for track, pose in found.items():
             track.quarter_turns = pose.quarter_turns
         tracks = tuple(track.id or 0 for track in found)
         confidences = np.array([pose.confidence for pose in estimates])
-        pixels = Pixels(shot.camera, estimates, faces, looks, cut_by_border(estimates, shot.frame))
+        pixels = Pixels(shot.camera, estimates, faces, looks)
         return Observations(
             shot.stamp_s,
             tracks,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,79 +12,85 @@ import numpy as np
 from tokenhpe_ros.geometry.rotations import QUARTER_TURNS
 from tokenhpe_ros.heads.head_pose import HeadPose
 from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.inputs.shot import Shot
 
 HEAD_ROWS, CLOTHES_ROWS, COLUMNS = 9, 2, 6
 LOOK_SHAPE = HEAD_ROWS + CLOTHES_ROWS, COLUMNS, 3
 _SAMPLES = 3  # along each side of a patch
-# In eye spans. The first two are in the face frame; the others are across and down the image.
-_HEAD_MIDDLE, _NECK = np.array([-0.45, 0, -0.1]), np.array([-0.95, 0, -0.6])
+# In eye spans: the head's middle, the neck and up, in the face frame; then sizes in the image.
+_LANDMARKS = np.array([[-0.45, 0, -0.1], [-0.95, 0, -0.6], [0, 0, 1]]).T
 _HEAD_REACH, _CLOTHES_REACH, _CLOTHES_BELOW = (0.68, 1.2), (1.5, 0.45), 2.0
 _BORDER_MARGIN = 0.1  # of a face's box, which the model draws short where it cannot see
 _BLACK_LEVEL = 12  # noise would swamp the ratios of darker pixels
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + _BLACK_LEVEL)
-_DOWNS = np.array([turn[:2, 1] for turn in QUARTER_TURNS])
+_DOWNS = [turn[:2, 1].tolist() for turn in QUARTER_TURNS]
 
 
-def _grid(rows: int, reach: tuple[float, float]) -> np.ndarray:
-    """(3, points): across, down and 1."""
-    down, across = (
-        (np.arange(_SAMPLES * n) + 0.5) / (_SAMPLES * n) * 2 - 1 for n in (rows, COLUMNS)
+def _points() -> np.ndarray:
+    """(6, samples): across, down and 1, for those on the head and then for those on the clothes."""
+    grids = []
+    for rows, (wide, high) in ((HEAD_ROWS, _HEAD_REACH), (CLOTHES_ROWS, _CLOTHES_REACH)):
+        down, across = (
+            (np.arange(_SAMPLES * n) + 0.5) / (_SAMPLES * n) * 2 - 1 for n in (rows, COLUMNS)
+        )
+        x, y = np.meshgrid(wide * across, high * down)
+        grids.append(np.array([x.ravel(), y.ravel(), np.ones(x.size)]))
+    head, clothes = grids
+    return np.block([[head, 0 * clothes], [0 * head, clothes]]).astype(np.float32)
+
+
+_POINTS = _points()
+
+
+class Looks(NamedTuple):
+    """Each has a row for each head."""
+
+    patches: np.ndarray = np.empty((0, *LOOK_SHAPE))  # the log of red, green and blue
+    show_clothes: np.ndarray = np.empty(0, bool)
+    are_cut: np.ndarray = np.empty(0, bool)  # by the image's border, which spoils look and range
+
+
+def looks_of(poses: Sequence[HeadPose], faces: np.ndarray, frame: Frame) -> Looks:
+    """`faces` are the heads' rotations as seen along their own rays."""
+    placed, flags, (width, height) = list[float](), [], (frame.width, frame.height)
+    for pose, (xs, ys) in zip(poses, (faces[:, :2] @ _LANDMARKS).tolist(), strict=True):
+        (x, y), span, (x0, y0, x1, y1) = pose.eyes_px, pose.eye_span_px, pose.box
+        body_x, body_y = _DOWNS[pose.view.quarter_turns]
+        down_x, down_y = 0.05 * body_x - xs[2], 0.05 * body_y - ys[2]  # the crown may face the lens
+        scale = span / (math.hypot(down_x, down_y) + 1e-6)
+        down_x, down_y, body_x, body_y = (
+            scale * down_x,
+            scale * down_y,
+            span * body_x,
+            span * body_y,
+        )
+        chest_x, chest_y = (
+            x + span * xs[1] + _CLOTHES_BELOW * body_x,
+            y + span * ys[1] + _CLOTHES_BELOW * body_y,
+        )
+        placed += (
+            *(down_y, down_x, x + span * xs[0], body_y, body_x, chest_x),
+            *(-down_x, down_y, y + span * ys[0], -body_x, body_y, chest_y),
+        )
+        margin, inset = _BORDER_MARGIN * (x1 - x0), _CLOTHES_REACH[1] * span / 2
+        is_cut = min(x0, y0, width - x1, height - y1) < margin
+        flags.append((min(chest_x, chest_y, width - chest_x, height - chest_y) > inset, is_cut))
+    pixels = np.array(placed, np.float32).reshape(-1, 2, 6).transpose(1, 0, 2) @ _POINTS
+    pixels = pixels.reshape(2, -1, _SAMPLES * COLUMNS)
+
+    bounds = zip(
+        pixels.min((1, 2)).tolist(), pixels.max((1, 2)).tolist(), (width, height), strict=True
     )
-    x, y = np.meshgrid(reach[0] * across, reach[1] * down)
-    return np.array([x.ravel(), y.ravel(), np.ones(x.size)], np.float32)
-
-
-_HEAD_GRID, _CLOTHES_GRID = _grid(HEAD_ROWS, _HEAD_REACH), _grid(CLOTHES_ROWS, _CLOTHES_REACH)
-
-
-def looks_of(poses: Sequence[HeadPose], faces: np.ndarray, shot: Shot) -> np.ndarray:
-    """(N, *LOOK_SHAPE): the log of red, green and blue, and NaN outside the image.
-
-    `faces` are the heads' rotations as seen along their own rays.
-    """
-    eyes_px = np.array([pose.eyes_px for pose in poses])
-    spans_px = np.array([pose.eye_span_px for pose in poses])[:, None]
-    body_down = _DOWNS[[pose.view.quarter_turns for pose in poses]]
-    head_down = 0.05 * body_down - faces[:, :2, 2]  # the crown may point at the lens
-    head_down /= np.hypot(*head_down.T)[:, None].clip(min=1e-6)
-
-    def placed(grid: np.ndarray, middle: np.ndarray, down: np.ndarray) -> np.ndarray:
-        axes = np.stack([down[:, ::-1] * (1, -1), down, middle], 2) * spans_px[..., None]
-        axes[..., 2] += eyes_px
-        return axes.astype(np.float32) @ grid  # (N, 2, points)
-
-    head = placed(_HEAD_GRID, faces[:, :2] @ _HEAD_MIDDLE, head_down)
-    clothes = placed(_CLOTHES_GRID, faces[:, :2] @ _NECK + _CLOTHES_BELOW * body_down, body_down)
-    xs, ys = (
-        np.concatenate([head[:, i], clothes[:, i]], 1).reshape(-1, _SAMPLES * COLUMNS)
-        for i in (0, 1)
+    (left, right), (top, bottom) = (
+        (min(max(int(low), 0), max(side - 2, 0)) & ~1, min(max(int(high) + 3, 4) & ~1, side))
+        for low, high, side in bounds
     )
-
-    frame = shot.frame
-    x0, y0 = (
-        min(max(int(values.min()), 0), side - 2) & ~1
-        for values, side in ((xs, frame.width), (ys, frame.height))
-    )
-    x1, y1 = (
-        min(max(int(values.max()) + 3, 4) & ~1, side)
-        for values, side in ((xs, frame.width), (ys, frame.height))
-    )
+    region = frame.region(left, top, right, bottom, 3)
     samples = cv2.remap(
-        frame.region(x0, y0, x1, y1, 3),
-        xs - x0,
-        ys - y0,
+        region,
+        pixels[0] - left,
+        pixels[1] - top,
         cv2.INTER_NEAREST,
         borderMode=cv2.BORDER_REPLICATE,
     )
     patches = cv2.resize(samples, (COLUMNS, len(samples) // _SAMPLES), interpolation=cv2.INTER_AREA)
-    looks = _LOG_LEVELS[np.asarray(patches, np.uint8)]
-    x, y = (values[_SAMPLES // 2 :: _SAMPLES, _SAMPLES // 2 :: _SAMPLES] for values in (xs, ys))
-    looks[(x < 0) | (x > frame.width) | (y < 0) | (y > frame.height)] = np.nan
-    return looks.reshape(len(poses), *LOOK_SHAPE)
-
-
-def cut_by_border(poses: Sequence[HeadPose], frame: Frame) -> np.ndarray:
-    boxes = np.array([pose.box for pose in poses]).reshape(-1, 2, 2)
-    margins = _BORDER_MARGIN * (boxes[:, 1] - boxes[:, 0])
-    return ((boxes[:, 0] < margins) | (boxes[:, 1] + margins > (frame.width, frame.height))).any(1)
+    return Looks(cv2.LUT(patches, _LOG_LEVELS).reshape(-1, *LOOK_SHAPE), *np.array(flags).T)

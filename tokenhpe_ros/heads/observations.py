@@ -10,6 +10,7 @@ import numpy as np
 from tokenhpe_ros.geometry.camera import Camera
 from tokenhpe_ros.geometry.transform import Poses
 from tokenhpe_ros.heads.head_pose import HeadPose
+from tokenhpe_ros.heads.looks import Looks
 from tokenhpe_ros.inputs.shot import Surroundings
 
 
@@ -20,8 +21,7 @@ class Pixels:
     camera: Camera
     estimates: tuple[HeadPose, ...]
     faces: np.ndarray  # (N, 3, 3): each rotation as seen along its own ray
-    looks: np.ndarray
-    are_cut: np.ndarray  # by the image's border, which spoils a head's look and range
+    looks: Looks
 
 
 @dataclass(frozen=True)

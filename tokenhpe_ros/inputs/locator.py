@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tokenhpe_ros.geometry.transform_history import TransformHistory
 from tokenhpe_ros.inputs.fields import frame_of, seconds
 from tokenhpe_ros.inputs.shot import Surroundings, Target
 from tokenhpe_ros.problems import Problems
-from tokenhpe_ros.settings import Settings, TargetSettings
+from tokenhpe_ros.settings import MAX_TARGETS, Settings, TargetSettings
 
 DEFAULT_FRAME = "camera_optical_frame"
 # Waiting for TF to catch up with an image would delay the pose, so its newest value stands in.
@@ -28,10 +29,9 @@ def is_named_optical(frame_id: str) -> bool:
     return "optical" in frame_id.lower()
 
 
-def _half_sides(target: TargetSettings, frame: Transform) -> np.ndarray | None:
+@lru_cache(MAX_TARGETS)
+def _half_sides(target: TargetSettings) -> np.ndarray:
     """A rectangle stands upright in its frame: along z, or against y in the camera's."""
-    if not target.width_m:
-        return None
     ahead, _, up = (
         np.eye(3) if target.frame and not is_named_optical(target.frame) else _OPTICAL_IN_BODY
     )
@@ -48,7 +48,7 @@ def _half_sides(target: TargetSettings, frame: Transform) -> np.ndarray | None:
         / 2
         / np.linalg.norm(sides, axis=1, keepdims=True)
     )
-    return sides @ frame.rotation.T
+    return sides
 
 
 class Locator:
@@ -106,7 +106,7 @@ class Locator:
                 name,
                 frame.apply(np.array(target.offset_m)),
                 target.size_m,
-                _half_sides(target, frame),
+                _half_sides(target) @ frame.rotation.T if target.width_m else None,
             )
             for name, target in self._targets.items()
             if (frame := find(target.frame, _STALE_TARGET_S) if target.frame else optical)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenhpe_ros.heads.looks import COLUMNS, HEAD_ROWS
+from tokenhpe_ros.heads.looks import COLUMNS, HEAD_ROWS, LOOK_SHAPE, Looks
 from tokenhpe_ros.people import MAX_PEOPLE
 
 _SIDES = 12  # around the head
@@ -32,9 +32,9 @@ _JUMP, _JUMP_PER_S = 0.15, 0.5  # in pattern, from one image to the next
 # A description's columns.
 _SHADES = slice(0, _PATCHES)  # about their mean
 _TINTS = slice(_PATCHES, _PATCHES + 9)  # of the head's top, middle and bottom
-_CLOTHES_TINT = slice(_PATCHES + 9, _PATCHES + 12)
-_FACING = slice(_PATCHES + 12, _PATCHES + 15)
-_HEAD_LEVEL, _CLOTHES_LEVEL, _HAS_CLOTHES, _LENGTH = range(_PATCHES + 15, _PATCHES + 19)
+_FACING, _HEAD_LEVEL = slice(_PATCHES + 9, _PATCHES + 12), _PATCHES + 12
+_CLOTHES_TINT = slice(_PATCHES + 13, _PATCHES + 16)  # from here on, 0 where none are seen
+_CLOTHES_LEVEL, _HAS_CLOTHES, _LENGTH = range(_PATCHES + 16, _PATCHES + 19)
 
 
 class Described(NamedTuple):
@@ -43,35 +43,34 @@ class Described(NamedTuple):
     are_cut: np.ndarray
 
 
-def describe(looks: np.ndarray, faces: np.ndarray, are_cut: np.ndarray) -> Described:
-    count, is_seen = len(looks), ~np.isnan(looks[..., :1])
-    looks = np.where(is_seen, looks, 0)
-
-    def mean(rows: slice, zones: int) -> np.ndarray:
-        total, seen = (
-            values[:, rows].reshape(count, zones, -1, values.shape[3]).sum(2)
-            for values in (looks, is_seen)
-        )
-        return total / np.maximum(seen, 1)
-
-    zones, clothes = mean(slice(HEAD_ROWS), 3), mean(slice(HEAD_ROWS, None), 1)[:, 0]
-    level = mean(slice(HEAD_ROWS), 1).mean(2)
-    has_clothes = is_seen[:, HEAD_ROWS:].reshape(count, -1).mean(1, keepdims=True) > 0.7
-    shades = (looks[:, :HEAD_ROWS] @ np.full(3, 1 / 3)).reshape(count, -1) - level
-    clothes_level, facing = clothes.mean(1, keepdims=True), faces[:, :, 0]
-    columns = (
-        shades * is_seen[:, :HEAD_ROWS].reshape(count, -1),
-        (zones - zones.mean(2, keepdims=True)).reshape(count, -1),
-        (clothes - clothes_level) * has_clothes,
-        facing,
-        level,
-        (clothes_level - level) * has_clothes,
-        has_clothes,
+def _summing() -> np.ndarray:
+    """The matrix from a look's patches to its description, which is linear in them."""
+    patches = np.eye(math.prod(LOOK_SHAPE)).reshape(-1, *LOOK_SHAPE)
+    head, clothes = (
+        patches[:, :HEAD_ROWS].reshape(len(patches), -1, 3),
+        patches[:, HEAD_ROWS:].mean((1, 2)),
     )
+    zones, level = head.reshape(len(patches), 3, -1, 3).mean(2), head.mean((1, 2))
+    matrix = np.zeros((len(patches), _LENGTH), np.float32)
+    matrix[:, _SHADES] = head.mean(2) - level[:, None]
+    matrix[:, _TINTS] = (zones - zones.mean(2, keepdims=True)).reshape(len(patches), -1)
+    matrix[:, _CLOTHES_TINT] = clothes - clothes.mean(1, keepdims=True)
+    matrix[:, _HEAD_LEVEL], matrix[:, _CLOTHES_LEVEL] = level, clothes.mean(1) - level
+    return matrix
+
+
+_SUMMING = _summing()
+
+
+def describe(looks: Looks, faces: np.ndarray) -> Described:
+    rows, facings = looks.patches.reshape(len(faces), -1) @ _SUMMING, faces[:, :, 0]
+    rows[:, _FACING], rows[:, _HAS_CLOTHES] = facings, 1
+    rows[~looks.show_clothes, _CLOTHES_TINT.start :] = 0
     sides = (
-        np.rint(np.arctan2(facing[:, 0], -facing[:, 2]) / math.tau * _SIDES).astype(int) % _SIDES
+        np.rint(np.arctan2(facings[:, 0], -facings[:, 2]) * (_SIDES / math.tau)).astype(int)
+        % _SIDES
     )
-    return Described(np.concatenate(columns, 1), sides, are_cut)
+    return Described(rows, sides, looks.are_cut)
 
 
 def _pattern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tokenhpe_ros.geometry.rotations import crosses
 from tokenhpe_ros.geometry.transform import Poses
 from tokenhpe_ros.inputs.shot import Target
 from tokenhpe_ros.people import MAX_PEOPLE
@@ -63,12 +64,12 @@ def _nearest_on_rectangles(
     middles_m: np.ndarray, facings: np.ndarray, sides_m: np.ndarray
 ) -> np.ndarray:
     """From each head to the point of each that is nearest to where it faces."""
-    normals = np.cross(sides_m[:, 0], sides_m[:, 1])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    squares = (sides_m**2).sum(2)
+    normals = crosses(sides_m[:, 0], sides_m[:, 1]) / np.sqrt(squares.prod(1, keepdims=True))
     ahead_m = (middles_m * normals).sum(2)
     approach = (facings @ normals.T * np.sign(ahead_m)).clip(0.01)
     misses_m = facings[:, None] * (np.abs(ahead_m) / approach)[..., None] - middles_m
-    shares = np.einsum("hri,rsi->hrs", misses_m, sides_m) / (sides_m**2).sum(2)
+    shares = np.einsum("hri,rsi->hrs", misses_m, sides_m) / squares
     return middles_m + np.einsum("hrs,rsi->hri", shares.clip(-1, 1), sides_m)
 
 

@@ -87,7 +87,7 @@ class Identities:
         elif seen.pixels is None:
             self._match_places(seen, poses, slots, others)
         else:
-            described = describe(seen.pixels.looks, seen.pixels.faces, seen.pixels.are_cut)
+            described = describe(seen.pixels.looks, seen.pixels.faces)
             is_held = self._match_looks(seen, poses, described, slots, lens)
         for index in np.flatnonzero((slots == NOBODY) & ~is_held):
             name = seen.tracks[index] if seen.pixels else None
@@ -197,14 +197,17 @@ class Identities:
             slots, described.rows, (stamp_s - self._seen_s[slots]).clip(0, 1)
         )
         is_broken &= ~described.are_cut
-        if seen.surroundings.in_fixed is not None:
+        is_still = np.abs(poses.positions_m - self._places_m[slots]).max() < _SLACK_M
+        if seen.surroundings.in_fixed is not None and not is_still:  # which spares the sums
             distances = self._distances(stamp_s, *places, slots, _RUN_M_S)[0]
             is_broken |= distances > _NO_LONGER * (1 + described.are_cut)
         slots[is_broken & ~is_named] = NOBODY
+        is_held, doubted_s, self._doubted_s = np.zeros(len(slots), bool), self._doubted_s, {}
+        if slots.min() != NOBODY:
+            return is_held
         is_free = self._numbers > 0
         is_free[slots[slots != NOBODY]] = False
         rows, people = np.flatnonzero((slots == NOBODY) & ~is_named), np.flatnonzero(is_free)
-        is_held, doubted_s, self._doubted_s = np.zeros(len(slots), bool), self._doubted_s, {}
         if not (rows.size and people.size):
             return is_held
 

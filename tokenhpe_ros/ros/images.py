@@ -61,7 +61,7 @@ class ImageSubscription(MatchedSubscription):
             if self._raw_count < _LEAST_SHARE * self._compressed_count:
                 self._node.get_logger().warning(
                     f"{self._raw_count} images came on {self.topic} beside "
-                    f"{self._compressed_count} compressed ones; changing over to {self._trial.topic}."
+                    f"{self._compressed_count} compressed; changing over to {self._trial.topic}."
                 )
                 # The trial's subscription goes on, as a new one would miss the first images.
                 self._unsubscribe()

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from tokenhpe_ros import HeadPose, HeadPoseEstimator
 from tokenhpe_ros.geometry import rotations
-from training.data import Dataset, Face, read_image
+from training.data import MAX_ANGLE_DEG, Dataset, Face, read_image
 
 YAW_RANGES_DEG = ((0, 30), (30, 60), (60, 99), (99, 180))
 PITCH_RANGES_DEG = ((0, 15), (15, 30), (30, 99))
@@ -26,6 +26,9 @@ def score(predicted: np.ndarray, true: np.ndarray) -> dict[str, Any]:
     """Mean errors in degrees, from (N, 3) yaw, pitch and roll."""
     if not len(true):
         return {"images": 0}
+    if np.abs(true[:, 0]).max() <= MAX_ANGLE_DEG:  # the benchmarks keep yaw within 90
+        matrices = benchmark_rotations(predicted).as_matrix()
+        predicted = np.array([rotations.degrees_from_benchmark(matrix) for matrix in matrices])
     angles = np.abs((predicted - true + 180) % 360 - 180).mean(0)
     ours, theirs = benchmark_rotations(predicted), benchmark_rotations(true)
     cosines = (ours.as_matrix() * theirs.as_matrix()).sum(1)
