@@ -4,10 +4,10 @@ DATA ?= data
 RUNS ?= runs
 MODELS ?= models
 WORKERS ?= 0
-RENDERS ?= 90000
+RENDERS ?= 27000
 TRAINING := $(PY) -m training
 LABELS := $(DATA)/labels
-STUDENTS := 11 9 fast
+POSE_MODELS := 11 9 fast
 
 .PHONY: demo test lint weights pose-weights detector-weights
 
@@ -39,18 +39,20 @@ detector-weights: $(VENV)/.dev
 	$(PY) -m training release runs/detector/last.safetensors --out models/head_detector.safetensors \
 	  --calibration-root $(DATA)/scenes --root $(DATA)/scenes_dev
 
-pose-weights: $(STUDENTS:%=$(RUNS)/student_%/released)
+pose-weights: $(POSE_MODELS:%=$(RUNS)/round_%/released)
 
 # A run's `done` marks its end. The configs name the default folders, so each is given again here.
 .SECONDARY:
-TEACHER := $(RUNS)/teacher/last.safetensors
-FIRST_TEACHER := $(RUNS)/teacher_start/last.safetensors
-tables = data.more.portraits.root=$(LABELS)/$(1)fairface.csv data.more.heads.root=$(LABELS)/$(1)scenes.csv
+FIRST := $(RUNS)/round_start/last.safetensors
+ELEVEN := $(RUNS)/round_11/average.safetensors
+TABLES := data.more.portraits.root=$(LABELS)/fairface.csv data.more.heads.root=$(LABELS)/scenes.csv
 train = $(TRAINING) train --config $(notdir $(@D)) --out $(@D) --workers $(WORKERS) --set $(1) \
-  data.scenes_root=$(DATA)/scenes data.decoys_root=$(LABELS)/decoys.csv \
+  data.root=$(DATA)/faces data.scenes_root=$(DATA)/scenes data.decoys_root=$(LABELS)/decoys.csv \
   data.more.renders.root=$(DATA)/pose_renders $(SET) && touch $@
-label = $(TRAINING) label --model $(1) --dataset $(subst faces,csv,$*) --root $(DATA)/$* --out $@ \
-  --workers $(WORKERS)
+
+# Release 0.1's models of the front half. That commit's `make weights` is their own recipe.
+$(RUNS)/front/%.safetensors:
+	mkdir -p $(@D) && git show 50b2cdb:models/$(@F) > $@.partial && mv $@.partial $@
 
 $(DATA)/pose_renders/labels.csv: | $(VENV)/.dev
 	$(TRAINING) render --parts $(DATA)/makehuman --scenes $(DATA)/scenes --out $(@D) \
@@ -59,26 +61,26 @@ $(DATA)/pose_renders/labels.csv: | $(VENV)/.dev
 $(LABELS)/decoys.csv: | $(VENV)/.dev
 	$(TRAINING) mine --root $(DATA)/scenes --out $@
 
-$(RUNS)/teacher_start/done: | $(DATA)/pose_renders/labels.csv $(LABELS)/decoys.csv
-	$(call train,data.root=$(DATA)/faces)
+$(RUNS)/round_start/done: | $(RUNS)/front/tokenhpe_11.safetensors $(DATA)/pose_renders/labels.csv \
+  $(LABELS)/decoys.csv
+	$(call train,init=$(RUNS)/front/tokenhpe_11.safetensors)
 
-$(LABELS)/first_%.csv: | $(RUNS)/teacher_start/done
-	$(call label,$(FIRST_TEACHER))
+$(LABELS)/fairface.csv $(LABELS)/scenes.csv: $(LABELS)/%.csv: | $(RUNS)/round_start/done
+	$(TRAINING) label --model $(FIRST) --dataset $* --root $(DATA)/$* --out $@ --workers $(WORKERS)
 
-$(RUNS)/teacher/done: | $(LABELS)/first_fairface.csv $(LABELS)/first_scenes.csv
-	$(call train,data.root=$(DATA)/faces $(call tables,first_) init=$(FIRST_TEACHER))
+$(RUNS)/round_11/done: | $(LABELS)/fairface.csv $(LABELS)/scenes.csv
+	$(call train,$(TABLES) init=$(FIRST))
 
-$(LABELS)/faces.csv $(LABELS)/fairface.csv $(LABELS)/scenes.csv: $(LABELS)/%.csv: | $(RUNS)/teacher/done
-	$(call label,$(TEACHER))
+$(RUNS)/round_9/done: | $(RUNS)/round_11/done
+	$(call train,$(TABLES) init=$(ELEVEN) teacher=$(ELEVEN))
 
-TAUGHT := data.root=$(LABELS)/faces.csv $(call tables,) teacher=$(TEACHER)
-$(RUNS)/student_11/done $(RUNS)/student_fast/done: | $(DATA)/pose_renders/labels.csv \
-  $(LABELS)/faces.csv $(LABELS)/fairface.csv $(LABELS)/scenes.csv
-	$(call train,$(TAUGHT))
+$(RUNS)/round_thin/done: | $(RUNS)/front/tokenhpe_fast.safetensors $(LABELS)/fairface.csv \
+  $(LABELS)/scenes.csv
+	$(call train,$(TABLES) init=$(RUNS)/front/tokenhpe_fast.safetensors)
 
-$(RUNS)/student_9/done: | $(RUNS)/student_11/done
-	$(call train,$(TAUGHT) init=$(RUNS)/student_11/last.safetensors)
+$(RUNS)/round_fast/done: | $(RUNS)/round_thin/done $(RUNS)/round_11/done
+	$(call train,$(TABLES) init=$(RUNS)/round_thin/average.safetensors teacher=$(ELEVEN))
 
-$(RUNS)/student_%/released: | $(RUNS)/student_%/done
-	$(TRAINING) release $(@D)/last.safetensors --out $(MODELS)/tokenhpe_$*.safetensors \
-	  --calibration-root $(LABELS)/faces.csv --root $(DATA)/AFLW2000_dev && touch $@
+$(RUNS)/round_%/released: | $(RUNS)/round_%/done
+	$(TRAINING) release $(@D)/average.safetensors --out $(MODELS)/tokenhpe_$*.safetensors \
+	  --calibration-root $(DATA)/faces --root $(DATA)/AFLW2000_dev && touch $@

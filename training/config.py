@@ -83,7 +83,6 @@ class Schedule(_Section):
     batch: int = Field(default=64, ge=2)  # over all processes
     optimiser: Literal["adamw", "muon"] = "muon"
     learning_rate: float = Field(default=1.5e-3, gt=0)
-    backbone_rate_share: float = Field(default=1.0, gt=0, le=1)  # spares a pretrained one
     weight_decay: float = Field(default=0.05, ge=0)
     warmup_steps: int = Field(default=100, ge=0)
     tenfold_drops: tuple[int, ...] | None = None  # epochs; None decays linearly
@@ -120,16 +119,8 @@ class PoseConfig(Config):
     agreement_weight: float = Field(default=0.0, ge=0)
     pretrained: bool = True
     teacher: Path | None = None  # a checkpoint to imitate, beside the labels
-    # Above 0, the teacher labels this many warped copies of each crop instead.
-    teacher_copies: int = Field(default=0, ge=0, le=8)
     covariance_scale: float = Field(default=1.0, gt=0)  # fitted by `python -m training release`
     covariance_floor_deg: float = Field(default=0.0, ge=0, le=45)
-
-    @model_validator(mode="after")
-    def _copies_have_a_teacher(self) -> PoseConfig:
-        if self.teacher_copies and (self.agreement_weight or not self.teacher):
-            raise ValueError("teacher_copies needs a teacher, and an agreement_weight of 0")
-        return self
 
     @property
     def spec(self) -> ModelSpec:

@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 import pytest
 import torch
 from timm.models.resnet import BasicBlock
@@ -11,8 +9,6 @@ from tokenhpe_ros.spec import Architecture, ModelSpec
 from training.config import make_config, merged
 from training.fit.loop import Machine, train
 from training.pose.batches import Batches
-from training.pose.copies import Copier
-from training.pose.loss import rotation_error
 from training.pose.task import initial_model
 from training.pose.teacher import Teacher
 
@@ -80,22 +76,7 @@ def test_a_thinned_student_comes_closer_to_its_teacher(faces, resnet, tmp_path, 
     assert (gaps(student, resnet, batch) < 0.7 * before).all()
 
 
-@pytest.mark.parametrize("copies", [0, 1])
-def test_a_teacher_of_another_crop_is_refused(faces, tmp_path, copies):
-    config = config_for(faces, {"teacher": SHIPPED, "teacher_copies": copies})
+def test_a_teacher_of_another_crop_is_refused(faces, tmp_path):
+    config = config_for(faces, {"teacher": SHIPPED})
     with pytest.raises(ValueError, match="has another crop"):
         train(config, tmp_path, Machine("cpu"))
-
-
-def test_a_teacher_of_another_size_labels_warped_copies(faces):
-    crop = asdict(load_checkpoint(SHIPPED).spec.crop) | {"size_px": 80}
-    clean = dict.fromkeys(["occlusion", "degradation", "outliers", "backgrounds"], 0)
-    config = config_for(faces, {"crop": crop, "augment": clean})
-    batch, student = Batches(config)[0], initial_model(config)
-    longer = Copier(SHIPPED, student, copies=2).extended(batch)
-    assert longer.crop.shape == (48, 80, 80, 1)
-    assert torch.equal(longer.crop[:16], batch.crop)
-    assert torch.equal(longer.rotation[:16], batch.rotation)
-    assert longer.has_geometry[16:].all()
-    moved_rad, _ = rotation_error(longer.rotation[16:32], longer.rotation[32:])
-    assert 3 < moved_rad.rad2deg().median() < 15

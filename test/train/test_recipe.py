@@ -14,12 +14,14 @@ from scipy.io import savemat
 from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.geometry.face_shape import head_around
 from tokenhpe_ros.offline.scene import CAMERA, Placement, compose
+from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from training.__main__ import main
 from training.data import load_dataset
 
 TOY = (
     "architecture.backbone=plain architecture.plain_stages=[[8,1],[8,1]] crop.size_px=32 "
-    "architecture.width=16 schedule.epochs=1 schedule.epoch_faces=16 schedule.batch=8"
+    "architecture.width=16 frozen=[] architecture.backbone_inner_share=1 schedule.epochs=1 "
+    "schedule.epoch_faces=16 schedule.batch=8"
 )
 
 
@@ -118,6 +120,9 @@ def test_the_whole_recipe_runs_and_resumes_where_it_stopped(data, research_data)
         (data / "makehuman").symlink_to(research_data("data/makehuman"))
     except pytest.skip.Exception:  # without the parts, photographs stand in for renders
         shutil.copytree(data / "faces", data / "pose_renders")
+    (data / "runs" / "front").mkdir(parents=True)
+    for name in ("11", "fast"):  # a clone may lack the history that these come from
+        shutil.copy(shipped_checkpoint(11).with_stem(f"tokenhpe_{name}"), data / "runs" / "front")
     steps = steps_left(data)
     for step in steps[:6]:
         run(step)

@@ -14,13 +14,12 @@ from helpers import PERSON, PICTURE, ROOT, degrees_between
 from tokenhpe_ros.geometry.regions import region_of
 from tokenhpe_ros.images.crop import cut_crop, square_around
 from tokenhpe_ros.images.pixels import Frame
-from tokenhpe_ros.model import TokenHPE, load_checkpoint
+from tokenhpe_ros.model import load_checkpoint
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
-from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
 from training.__main__ import main
-from training.config import CONFIG_FOLDER, Schedule, make_config, merged, read_settings
+from training.config import CONFIG_FOLDER, make_config, merged, read_settings
 from training.fit.loop import Machine, train
-from training.fit.optimiser import Optimiser, learning_rate, orthogonalised
+from training.fit.optimiser import learning_rate, orthogonalised
 from training.paper.ablations import ABLATIONS
 from training.pose.task import initial_model
 
@@ -159,21 +158,6 @@ def test_no_command_overwrites_its_input(faces, tmp_path, capsys, name):
     more = ["--calibration-root", str(faces), "--root", str(faces)] * (name == "release")
     assert main([name, str(own), "--out", str(tmp_path / "link.safetensors"), *more]) == 1
     assert "also the input" in capsys.readouterr().err
-
-
-def test_a_pretrained_backbone_can_learn_more_slowly():
-    model = TokenHPE(ModelSpec(Architecture("plain", ((8, 1),)), CropSpec(size_px=16)))
-    before = [
-        weight.clone()
-        for weight in (model.visual.backbone.layers[0][0].weight, model.visual.project.weight)
-    ]
-    model(torch.randn(2, 1, 16, 16)).rotation[:, 0, 1].sum().backward()
-    Optimiser(model, Schedule(optimiser="adamw", backbone_rate_share=0.1, weight_decay=0)).step(
-        0.01
-    )
-    after = model.visual.backbone.layers[0][0].weight, model.visual.project.weight
-    steps = [(new - old).abs().max().item() for new, old in zip(after, before, strict=True)]
-    assert steps == pytest.approx([0.001, 0.01], rel=0.01)
 
 
 def test_two_processes_under_torchrun_train_as_one_does(faces, tmp_path, capsys):

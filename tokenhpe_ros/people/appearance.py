@@ -27,6 +27,7 @@ _BRIGHTNESS = (0.35, 0.9), (0, -2)
 _CLOTHES = (0.08, 0.15, 0.25, 0.5), (2.5, 1.2, -0.5, -3)
 _PATTERN_TRUST = (10, 40, 70), (1, 0.4, 0.1)  # by the degrees between two views
 _PATTERN_PER_DEG, _SAME_VIEW_DEG = 0.005, 8
+_SAME_HALF = 0.07
 _JUMP, _JUMP_PER_S = 0.15, 0.5  # in pattern, from one image to the next
 
 # A description's columns.
@@ -90,6 +91,17 @@ def _pattern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.n
     )
 
 
+def _is_only_covered(now: np.ndarray, before: np.ndarray) -> bool:
+    """Whether some half of the head is as it was, so that a hand or a neighbour hides the other."""
+    both = np.array([now[_SHADES], before[_SHADES]]).reshape(2, HEAD_ROWS, COLUMNS)
+    for half in (both[:, :5], both[:, -5:], both[..., : COLUMNS // 2], both[..., COLUMNS // 2 :]):
+        a, b = half - half.mean((1, 2), keepdims=True)
+        energy = float(np.square(a).sum() + np.square(b).sum())
+        if energy > _FLAT and np.square(a - b).sum() < _SAME_HALF * energy:
+            return True
+    return False
+
+
 def _evidence(own: np.ndarray, kept: np.ndarray) -> np.ndarray:
     def apart(columns: slice, share: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray]:
         tints = [
@@ -140,7 +152,10 @@ class Appearances:
         """Since the last image, by more than moving explains."""
         last = self._last[slots]
         recoloured = np.abs(rows[:, _TINTS] - last[:, _TINTS]).mean(1) > 0.06
-        return recoloured | (_pattern(rows, last)[0] > _JUMP + _JUMP_PER_S * elapsed_s)
+        have_jumped = recoloured | (_pattern(rows, last)[0] > _JUMP + _JUMP_PER_S * elapsed_s)
+        for row in np.flatnonzero(have_jumped):
+            have_jumped[row] = not _is_only_covered(rows[row], last[row])
+        return have_jumped
 
     def evidence(self, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """(heads, people), from each person's nearest view, or their last sight if better."""

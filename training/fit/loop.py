@@ -125,7 +125,6 @@ def _run_steps(
         torch.manual_seed(hash((config.seed, step, rank)))  # for dropout
         batch = batch._make(tensor.to(device, non_blocking=True) for tensor in batch)
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
-            batch = task.extended(batch)
             output = forward(model.normalise(batch.crop))
         terms = objective(output, batch)
         model.zero_grad()

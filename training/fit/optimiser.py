@@ -70,27 +70,14 @@ class Optimiser:
             {"params": [p for p in model.parameters() if p not in is_weight], "weight_decay": 0.0},
         ]
         decay = schedule.weight_decay
-        backbone = {p for name, p in model.named_parameters() if ".backbone." in name}
-
-        def by_rate(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
-            if schedule.backbone_rate_share == 1:
-                return groups
-            return [
-                group
-                | {"params": [p for p in group["params"] if (p in backbone) == is_spared]}
-                | {"rate_share": schedule.backbone_rate_share if is_spared else 1.0}
-                for group in groups
-                for is_spared in (False, True)
-            ]
-
         self.parts: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(by_rate(groups), weight_decay=decay, fused=True)
+            torch.optim.AdamW(groups, weight_decay=decay, fused=True)
         ]
         if hidden:
-            self.parts.append(Muon(by_rate([{"params": hidden}]), {"weight_decay": decay}))
+            self.parts.append(Muon(hidden, {"weight_decay": decay}))
 
     def step(self, rate: float) -> None:
         for part in self.parts:
             for group in part.param_groups:
-                group["lr"] = rate * group.get("rate_share", 1.0)
+                group["lr"] = rate
             part.step()

@@ -54,10 +54,6 @@ class Task(ABC):
     def model(self, initialised: bool) -> Any:
         """Unless `initialised`, a saved state is about to replace its weights."""
 
-    def extended(self, batch: Any) -> Any:
-        """What is added to a batch once it is on the device."""
-        return batch
-
     @abstractmethod
     def objective(self, model: Any) -> Objective: ...
 

@@ -19,7 +19,6 @@ from training.data import Dataset
 from training.fit.release import release
 from training.fit.task import Objective, Task
 from training.pose.batches import Batch, Batches
-from training.pose.copies import Copier
 from training.pose.evaluate import evaluate
 from training.pose.judge import PoseJudge
 from training.pose.loss import losses, weighted_sum
@@ -42,17 +41,12 @@ class PoseTask(Task):
 
     def __init__(self, config: PoseConfig, rank: int, processes: int) -> None:
         self.config, self.steps = config, Batches(config, rank, processes)
-        self._copier: Copier | None = None
 
     def model(self, initialised: bool) -> TokenHPE:
         return initial_model(self.config) if initialised else TokenHPE(self.config.spec)
 
     def objective(self, model: TokenHPE) -> Objective:
-        config, teacher = self.config, None
-        if config.teacher and config.teacher_copies:
-            self._copier = Copier(config.teacher, model, config.teacher_copies)
-        elif config.teacher:
-            teacher = Teacher(config.teacher, model)
+        teacher = Teacher(self.config.teacher, model) if self.config.teacher else None
 
         def objective(output: Output, batch: Batch) -> dict[str, Tensor]:
             terms = losses(output, batch, self.config)
@@ -61,9 +55,6 @@ class PoseTask(Task):
             return terms | {"total": weighted_sum(terms, self.config)}
 
         return objective
-
-    def extended(self, batch: Batch) -> Batch:
-        return self._copier.extended(batch) if self._copier else batch
 
     def validation_error(self, model: TokenHPE, device: torch.device) -> float | None:
         """As `evaluate` would give it, second looks and all."""
