@@ -116,7 +116,7 @@ class Settings(PeopleSettings):
     )
     max_rotation_error_deg: float = setting(
         20.0,
-        "A pose is withheld if the model expects a larger RMS error; a back, if twice that.",
+        "A pose is withheld if the model expects a larger RMS error; a back, if 2.5 times that.",
         range=(1.0, 1000.0),
     )
     max_faces: int = setting(

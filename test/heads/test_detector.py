@@ -108,7 +108,7 @@ def test_a_face_box_survives_the_way_to_a_head_and_back():
         (PICTURE[None], r"shape \(1, 480"),
         (PICTURE[..., :2], r"shape \(480, 640, 2"),
         (PICTURE[:0], "empty"),
-        (np.broadcast_to(np.uint8(0), (8000, 8000)), "limit"),
+        (np.broadcast_to(np.uint8(0), (12_000, 12_000)), "limit"),
     ],
 )
 def test_a_bad_image_names_the_cause(detector, image, cause):

@@ -227,7 +227,8 @@ def test_past_max_faces_the_largest_are_found(estimator, detector):
 def test_a_model_without_face_outputs_gets_a_face_box_and_not_a_head_box(detector):
     plain = HeadPoseEstimator(device="cpu")
     plain.spec = replace(
-        plain.spec, architecture=replace(plain.spec.architecture, face_outputs=False)
+        plain.spec,
+        architecture=replace(plain.spec.architecture, face_outputs=False, size_output=False),
     )
     [pose] = Finder(plain, detector).poses(PICTURE)
     assert pose.box == pytest.approx(PERSON.box, abs=15)

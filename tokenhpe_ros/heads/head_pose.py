@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import Box, turned
-from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M, hidden_share, landmark_box
+from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M, head_box, hidden_share, landmark_box
 from tokenhpe_ros.geometry.regions import region_names
 from tokenhpe_ros.images.crop import BoxError, View, square_around, to_pixels
 from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
@@ -21,6 +21,7 @@ UNKNOWN_VARIANCE = 1e6
 RANGE_ERROR_SHARE = 0.07
 RANGE_FROM_BOX_ERROR_SHARE = 0.2
 SIDEWAYS_ERROR_M = 0.005
+FINE_ERROR_DEG = 10.0
 PLAIN_ROTATION_ERROR_RAD = math.radians(6)  # for a model that predicts no covariance
 
 _IDENTITY = np.eye(3)
@@ -28,6 +29,10 @@ _SIDEWAYS_COVARIANCE = SIDEWAYS_ERROR_M**2 * _IDENTITY
 _CLEARLY_SURER = 0.7  # two fair looks at one face differ by less
 _MOST_TILT = math.tan(math.radians(60))  # past 45, so that a crop does not flip back and forth
 _CROWN_END_ON = 0.6  # the head's up, projected; any shorter has no clear direction
+# Log odds. Training shows 19 heads to each other thing, and much that is dark and round could be
+# a back, so such a model takes anything doubtful for a head.
+_ALL_ROUND_PRIOR = 4.0
+_BACKS_ALLOWANCE = 2.5
 _LEAST_SIZE = 0.02  # in crop sides; on a wall the network may predict any size, even below zero
 
 
@@ -67,13 +72,26 @@ class HeadPose:
         """The RMS error that the covariance predicts."""
         return math.degrees(math.sqrt(sum(self.covariance.diagonal().tolist()[3:])))
 
+    @property
+    def is_rough(self) -> bool:
+        """As most backs are, whose box may hold any part of the head."""
+        return self.rotation_error_deg > FINE_ERROR_DEG
+
+    @property
+    def extent(self) -> Box:
+        """Where no second head can be."""
+        if not self.is_rough:
+            return self.box
+        return head_box(
+            self.line_of_sight.T @ self.matrix, np.array(self.eyes_px), self.eye_span_px
+        )
+
     def is_sure_to(self, degrees: float) -> bool:
-        """A back is never read as finely as a face, and says where someone faces at twice that."""
+        """A back is never read as finely as a face, and says much even when it is far off."""
         if self.rotation_error_deg <= degrees:
             return True
-        return self.rotation_error_deg <= degrees * (
-            1 + hidden_share(self.line_of_sight.T @ self.matrix)
-        )
+        hidden = hidden_share(self.line_of_sight.T @ self.matrix)
+        return self.rotation_error_deg <= degrees * _BACKS_ALLOWANCE**hidden
 
     @property
     def quarter_turns(self) -> int:
@@ -103,8 +121,9 @@ def decode(
         rotation_covariance = spec.covariance_scale * (
             outputs["covariance"] + math.radians(spec.covariance_floor_deg) ** 2 * _IDENTITY
         )
-        confidence = 0.5 + 0.5 * math.tanh(outputs["face_logit"] / 2)  # a sigmoid, overflow-free
-        range_error_share = RANGE_ERROR_SHARE
+        logit = outputs["face_logit"] - _ALL_ROUND_PRIOR * spec.architecture.all_round
+        confidence = 0.5 + 0.5 * math.tanh(logit / 2)  # a sigmoid, overflow-free
+        range_error_share = RANGE_ERROR_SHARE * (1 + hidden_share(matrix))
     else:
         upright_box = turned(box, -view.quarter_turns)
         u, v, span, u0, v0, u1, v1 = _geometry_from_box(upright_box, matrix, spec.crop)

@@ -32,6 +32,7 @@ _DETECTOR_AGREES = 0.3  # separation
 _BEYOND_DOUBT = 0.99, 15.0  # confidence, and degrees of rotation error
 _HANDOVER_S = 1.0  # when the search stops, given boxes have this long to claim its heads
 _TOO_SLOW_TO_WAIT_S = 0.15  # between images: a head would have moved on before the next
+_BACK_FOLLOWED_S = 1.5  # with no word from the search, since a shoulder or a chair can pass for one
 _WAIT_FOR_BOXES_S = 1.0  # before saying that the last people have gone
 
 
@@ -98,7 +99,7 @@ class Lookout:
                 else:
                     image.poses |= self._look_for_newcomers(image)
         finally:  # or the boxes that caused an error would be tried again
-            boxes = {track: pose.box for track, pose in image.poses.items()}
+            boxes = {track: pose.box for track, pose in _one_for_each_head(image.poses).items()}
             seen = tracker.update(stamp_s, boxes)
         if seen or shot.boxes:
             self._heard_s = stamp_s
@@ -131,6 +132,7 @@ class Lookout:
             looks = looks_of(estimates, faces, shot.frame)
         for track, pose in found.items():
             track.quarter_turns = pose.quarter_turns
+            track.is_back = pose.rotation_error_deg > self._settings.max_rotation_error_deg
         tracks = tuple(track.id or 0 for track in found)
         confidences = np.array([pose.confidence for pose in estimates])
         pixels = Pixels(shot.camera, estimates, faces, looks)
@@ -197,7 +199,10 @@ class Lookout:
                 looks.append((track, track.hint))
             # A hint may have strayed to a neck or a hand, so a face in view is looked at too.
             is_wanted = self._follow and (track.hint is None or track.is_in_view)
-            if is_wanted and image.shot.stamp_s - track.detected_s <= self._settings.follow_s:
+            follow_s = self._settings.follow_s
+            if self._search and track.is_back:
+                follow_s = min(follow_s, _BACK_FOLLOWED_S)
+            if is_wanted and image.shot.stamp_s - track.detected_s <= follow_s:
                 looks.append((track, Detection(track.box_at(image.shot.stamp_s))))
         turns = [t.quarter_turns if d.quarter_turns is None else d.quarter_turns for t, d in looks]
         boxes = [detection.box for _, detection in looks]
@@ -226,18 +231,24 @@ class Lookout:
     def _look_for_newcomers(self, image: _Image) -> dict[Track, HeadPose]:
         assert self._search is not None
         settings, new = self._settings, list[HeadPose]()
-        faces = [pose.box for pose in image.poses.values()]
+        faces = [pose.extent for pose in image.poses.values()]
 
         def examine(head: Detection) -> Box | None:
-            taken = [*faces, *(pose.box for pose in new)]
+            taken = [*faces, *(pose.extent for pose in new)]
             if len(taken) >= settings.max_faces:
                 self._problems.drop("too many faces", f"max_faces is {settings.max_faces}")
                 return None
             pose = self._pose_in(head, image)
-            if pose is None or covers(taken, pose.box).any():  # it may stray to a neighbour
+            if pose is None or covers(taken, pose.extent).any():  # it may stray to a neighbour
+                return None
+            if (
+                pose.is_rough
+                and pose.confidence < _BEYOND_DOUBT[0]
+                and _is_on_a_chest(pose.box, taken)
+            ):
                 return None
             new.append(pose)
-            return pose.box
+            return pose.extent
 
         sweeps_hz = settings.search_hz if self._follow else math.inf
         heads = self._search.run(image.shot.frame, sweeps_hz, faces, examine)
@@ -268,6 +279,28 @@ class Lookout:
             box, turns = pose.box, pose.quarter_turns
         assert isinstance(pose, HeadPose)
         return pose
+
+
+def _one_for_each_head(poses: dict[Track, HeadPose]) -> dict[Track, HeadPose]:
+    """Two tracks can settle on two parts of a head that is roughly read; the older one stays."""
+    if not any(pose.is_rough for pose in poses.values()):
+        return poses
+    ranked = sorted(poses, key=lambda track: (poses[track].is_rough, -len(track.history)))
+    extents = [poses[track].extent for track in ranked]
+    is_repeat = np.triu(covers(extents, extents), 1).any(0)
+    repeats = {
+        t for t, repeat in zip(ranked, is_repeat, strict=True) if repeat and poses[t].is_rough
+    }
+    return {track: pose for track, pose in poses.items() if track not in repeats}
+
+
+def _is_on_a_chest(box: Box, heads: list[Box]) -> bool:
+    """Where a shoulder passes for the back of a head."""
+    x, y, _ = centre_and_size(box)
+    return any(
+        abs(x - head_x) < 1.5 * size and 0.5 * size < y - head_y < 3 * size
+        for head_x, head_y, size in map(centre_and_size, heads)
+    )
 
 
 def _is_beyond_doubt(pose: HeadPose) -> bool:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from tokenhpe_ros.geometry.rotations import QUARTER_TURNS
-from tokenhpe_ros.heads.head_pose import HeadPose
+from tokenhpe_ros.heads.head_pose import FINE_ERROR_DEG, HeadPose
 from tokenhpe_ros.images.pixels import Frame
 
 HEAD_ROWS, CLOTHES_ROWS, COLUMNS = 9, 2, 6
@@ -47,6 +47,7 @@ class Looks(NamedTuple):
     patches: np.ndarray = np.empty((0, *LOOK_SHAPE))  # the log of red, green and blue
     show_clothes: np.ndarray = np.empty(0, bool)
     are_cut: np.ndarray = np.empty(0, bool)  # by the image's border, which spoils look and range
+    doubts_deg: np.ndarray = np.empty(0)  # beyond a fine pose's; they misplace the patches
 
 
 def looks_of(poses: Sequence[HeadPose], faces: np.ndarray, frame: Frame) -> Looks:
@@ -93,4 +94,7 @@ def looks_of(poses: Sequence[HeadPose], faces: np.ndarray, frame: Frame) -> Look
         borderMode=cv2.BORDER_REPLICATE,
     )
     patches = cv2.resize(samples, (COLUMNS, len(samples) // _SAMPLES), interpolation=cv2.INTER_AREA)
-    return Looks(cv2.LUT(patches, _LOG_LEVELS).reshape(-1, *LOOK_SHAPE), *np.array(flags).T)
+    doubts_deg = np.array([max(pose.rotation_error_deg - FINE_ERROR_DEG, 0) for pose in poses])
+    return Looks(
+        cv2.LUT(patches, _LOG_LEVELS).reshape(-1, *LOOK_SHAPE), *np.array(flags).T, doubts_deg
+    )

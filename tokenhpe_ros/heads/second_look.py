@@ -16,7 +16,7 @@ Look = Callable[[Mapping[int, Aim], bool], Results]  # if true, in a mirror as w
 
 # The model looks again, through its own box, at a face that the given box framed worse than this.
 _WELL_FRAMED_SIZE = 0.8, 1.15  # the face's size over the box's
-_WELL_FRAMED_SEPARATION = 0.15
+_WELL_FRAMED_SEPARATION = 0.12
 _MOST_REFRAMINGS = 2  # from a box that was far off, its own first box is rough too
 _WORTH_ANOTHER_LOOK = 0.2  # confidence
 # The model reads a face on its side, and can then turn the crop. One that is upside down only
@@ -58,7 +58,12 @@ def reconsidered(
         return [
             index
             for index, pose in poses.items()
-            if not pose.is_sure_to(_UNSURE_DEG if index in known else unless_known_deg)
+            # A neck can pass for a back, so only a head that is followed gets a back's allowance.
+            if not (
+                pose.is_sure_to(_UNSURE_DEG)
+                if index in known
+                else pose.rotation_error_deg <= unless_known_deg
+            )
         ]
 
     poses = reframed(first, aims)

@@ -35,6 +35,7 @@ class Track:
     history: deque[tuple[float, Box]] = field(default_factory=lambda: deque(maxlen=_HISTORY))
     hint: Detection | None = None  # a detector's box, to use for the next look
     quarter_turns: int | None = None  # of the head, when it was last seen
+    is_back: bool = False  # then, and too unsure to be published as anything else
     size: HeadSize = field(default_factory=HeadSize)
 
     @property

@@ -27,21 +27,23 @@ _BRIGHTNESS = (0.35, 0.9), (0, -2)
 _CLOTHES = (0.08, 0.15, 0.25, 0.5), (2.5, 1.2, -0.5, -3)
 _PATTERN_TRUST = (10, 40, 70), (1, 0.4, 0.1)  # by the degrees between two views
 _PATTERN_PER_DEG, _SAME_VIEW_DEG = 0.005, 8
+_TURN_PER_DOUBT = 3.0
 _SAME_HALF = 0.07
 _JUMP, _JUMP_PER_S = 0.15, 0.5  # in pattern, from one image to the next
 
 # A description's columns.
 _SHADES = slice(0, _PATCHES)  # about their mean
 _TINTS = slice(_PATCHES, _PATCHES + 9)  # of the head's top, middle and bottom
-_FACING, _HEAD_LEVEL = slice(_PATCHES + 9, _PATCHES + 12), _PATCHES + 12
-_CLOTHES_TINT = slice(_PATCHES + 13, _PATCHES + 16)  # from here on, 0 where none are seen
-_CLOTHES_LEVEL, _HAS_CLOTHES, _LENGTH = range(_PATCHES + 16, _PATCHES + 19)
+_FACING, _HEAD_LEVEL, _DOUBT = slice(_PATCHES + 9, _PATCHES + 12), _PATCHES + 12, _PATCHES + 13
+_CLOTHES_TINT = slice(_PATCHES + 14, _PATCHES + 17)  # from here on, 0 where none are seen
+_CLOTHES_LEVEL, _HAS_CLOTHES, _LENGTH = range(_PATCHES + 17, _PATCHES + 20)
 
 
 class Described(NamedTuple):
     rows: np.ndarray
     sides: np.ndarray  # which of the remembered views each is nearest to
     are_cut: np.ndarray
+    are_rough: np.ndarray
 
 
 def _summing() -> np.ndarray:
@@ -65,13 +67,13 @@ _SUMMING = _summing()
 
 def describe(looks: Looks, faces: np.ndarray) -> Described:
     rows, facings = looks.patches.reshape(len(faces), -1) @ _SUMMING, faces[:, :, 0]
-    rows[:, _FACING], rows[:, _HAS_CLOTHES] = facings, 1
+    rows[:, _FACING], rows[:, _HAS_CLOTHES], rows[:, _DOUBT] = facings, 1, looks.doubts_deg
     rows[~looks.show_clothes, _CLOTHES_TINT.start :] = 0
     sides = (
         np.rint(np.arctan2(facings[:, 0], -facings[:, 2]) * (_SIDES / math.tau)).astype(int)
         % _SIDES
     )
-    return Described(rows, sides, looks.are_cut)
+    return Described(rows, sides, looks.are_cut, looks.doubts_deg > 0)
 
 
 def _pattern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -83,6 +85,7 @@ def _pattern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.n
     turn_deg = np.degrees(
         np.arccos(np.einsum("...i,...i", a[..., _FACING], b[..., _FACING]).clip(-1, 1))
     )
+    turn_deg += _TURN_PER_DOUBT * (a[..., _DOUBT] + b[..., _DOUBT])
     distance = (energy - 2 * common) / (energy + _FLAT)
     return (
         distance - _PATTERN_PER_DEG * (turn_deg - _SAME_VIEW_DEG).clip(0),
@@ -117,7 +120,7 @@ def _evidence(own: np.ndarray, kept: np.ndarray) -> np.ndarray:
     total = trust * weakened(np.interp(distance, *_PATTERN), contrast * trust)
     head, colourful = apart(_TINTS)
     total += weakened(np.interp(head, *_HEAD_COLOUR), (colourful / _GREY).clip(0, 1)) * (
-        0.5 + trust / 2
+        0.25 + 0.75 * trust
     )
     total += np.interp(np.abs(own[..., _HEAD_LEVEL] - kept[..., _HEAD_LEVEL]), *_BRIGHTNESS) * trust
     share = kept[..., _HAS_CLOTHES].clip(1e-3)
@@ -153,6 +156,7 @@ class Appearances:
         last = self._last[slots]
         recoloured = np.abs(rows[:, _TINTS] - last[:, _TINTS]).mean(1) > 0.06
         have_jumped = recoloured | (_pattern(rows, last)[0] > _JUMP + _JUMP_PER_S * elapsed_s)
+        have_jumped &= rows[:, _DOUBT] + last[:, _DOUBT] < 1
         for row in np.flatnonzero(have_jumped):
             have_jumped[row] = not _is_only_covered(rows[row], last[row])
         return have_jumped

@@ -14,6 +14,7 @@ _SWINGS = 3  # a glance has two
 # A swing must stand clear of the pose's own noise, and of a walker's sway.
 _LEAST_RAD, _LEAST_WALKING_RAD, _WALKING_M_S = math.radians(6.5), math.radians(10), 0.5
 _LEAST_IN_ERRORS = 0.7
+_LEAST_SHARE = 0.25  # of the widest swing so far; less is a head that settles
 _WIDEST_RAD = math.radians(80)  # more is looking around
 _SWING_TIMES_S = 0.1, 0.72
 _DOMINANCE = 1.5  # over the other axis
@@ -55,6 +56,8 @@ class Gestures:
         low, high = np.minimum(state["low"], angle), np.maximum(state["high"], angle)
         least_rad = np.where(speeds_m_s > _WALKING_M_S, _LEAST_WALKING_RAD, _LEAST_RAD)
         least_rad = np.maximum(least_rad, _LEAST_IN_ERRORS * errors_rad)[:, None]
+        spans_rad = (state["most"] - state["least"]).diagonal(0, 1, 2) * (state["swings"] > 0)
+        least_rad = np.maximum(least_rad, _LEAST_SHARE * spans_rad)
         rises = (angle - low > least_rad) & (state["direction"] <= 0)
         falls = (high - angle > least_rad) & (state["direction"] >= 0)
         swings = rises | falls

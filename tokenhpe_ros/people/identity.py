@@ -228,7 +228,9 @@ class Identities:
             if gains[row, column] > 0 and lead >= min(_CLEAR_LEAD, gains[row, column]) - 1e-9:
                 slots[rows[row]] = people[column]
         # The first sight of a head is often of half of it, so a likely one gets a moment more.
-        is_likely = (total > _WORTH_WAITING) | (described.are_cut[rows, None] & (total > -math.inf))
+        is_likely = (total > _WORTH_WAITING) | (
+            (described.are_cut | described.are_rough)[rows, None] & (total > -math.inf)
+        )
         is_left = ~np.isin(people, slots)
         for row in rows[is_likely[:, is_left].any(1) & (slots[rows] == NOBODY)]:
             self._doubted_s[seen.tracks[row]] = since_s = doubted_s.get(seen.tracks[row], stamp_s)
