@@ -41,6 +41,17 @@ def test_a_stranger_in_the_same_place_never_has_the_old_id(estimator, gap):
     assert player.ids(PICTURE, [PERSON.box]) == first
 
 
+def test_someone_who_comes_out_from_behind_a_pillar_ends_with_their_id(estimator):
+    player = Player(estimator, rate_hz=10)
+    first = player.ids(PICTURE, [PERSON.box], times=10)
+    player.show(WALL, times=30)
+    for edge_px in range(315, 400, 10):
+        picture = PICTURE.copy()
+        picture[:, edge_px:] = 30, 200, 30
+        player.show(picture, [PERSON.box])
+    assert player.ids(PICTURE, [PERSON.box]) == first
+
+
 def test_two_who_change_places_across_a_cut_keep_their_ids(estimator):
     player, swapped = Player(estimator), [LEFT._replace(portrait=1), RIGHT._replace(portrait=0)]
     first = player.ids(compose([LEFT, RIGHT]), [LEFT.box, RIGHT.box], times=10)

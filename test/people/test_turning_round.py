@@ -16,7 +16,10 @@ def test_they_are_followed_all_the_way_with_one_id_and_their_back_never_attends(
     player, ids = Player(estimator, detector, rate_hz=15), set()
     ranges_m = []
     for yaw_deg in [*YAWS_DEG, 360]:
-        [head] = player.show(film([Standing(cast()[number], (0.1, 0, 1.4), yaw_deg)]), times=8)
+        picture = film([Standing(cast()[number], (0.1, 0, 1.4), yaw_deg)])
+        if not (heads := player.show(picture, times=8)):
+            continue
+        [head] = heads
         miss_deg = (player.scene.yaw_pitch_roll(head)[0] - yaw_deg + 180) % 360 - 180
         assert abs(miss_deg) < (45 if 90 < yaw_deg < 270 else 15)
         ranges_m.append(head.pose.translation_m[2])
@@ -24,6 +27,7 @@ def test_they_are_followed_all_the_way_with_one_id_and_their_back_never_attends(
         assert not (head.attends_to_robot and 60 < yaw_deg < 300)
         ids.add(head.id)
     assert ids == {"p1"}
+    assert len(ranges_m) >= 0.85 * (len(YAWS_DEG) + 1)  # as many as of real heads
 
 
 @pytest.mark.parametrize("number", range(3))

@@ -123,7 +123,9 @@ def decode(
         )
         logit = outputs["face_logit"] - _ALL_ROUND_PRIOR * spec.architecture.all_round
         confidence = 0.5 + 0.5 * math.tanh(logit / 2)  # a sigmoid, overflow-free
-        range_error_share = RANGE_ERROR_SHARE * (1 + hidden_share(matrix))
+        # Where the rotation is rough, so is the eye span.
+        roughness = math.sqrt(rotation_covariance.trace()) / math.radians(FINE_ERROR_DEG)
+        range_error_share = RANGE_ERROR_SHARE * min(max(roughness, 1.0), 2.0)
     else:
         upright_box = turned(box, -view.quarter_turns)
         u, v, span, u0, v0, u1, v1 = _geometry_from_box(upright_box, matrix, spec.crop)

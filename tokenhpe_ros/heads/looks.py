@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from tokenhpe_ros.geometry.boxes import centre_and_size
 from tokenhpe_ros.geometry.rotations import QUARTER_TURNS
 from tokenhpe_ros.heads.head_pose import FINE_ERROR_DEG, HeadPose
 from tokenhpe_ros.images.pixels import Frame
@@ -20,6 +21,7 @@ _SAMPLES = 3  # along each side of a patch
 _LANDMARKS = np.array([[-0.45, 0, -0.1], [-0.95, 0, -0.6], [0, 0, 1]]).T
 _HEAD_REACH, _CLOTHES_REACH, _CLOTHES_BELOW = (0.68, 1.2), (1.5, 0.45), 2.0
 _BORDER_MARGIN = 0.1  # of a face's box, which the model draws short where it cannot see
+_HEAD_RADIUS = 0.7  # in face sizes, with the hair
 _BLACK_LEVEL = 12  # noise would swamp the ratios of darker pixels
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + _BLACK_LEVEL)
 _DOWNS = [turn[:2, 1].tolist() for turn in QUARTER_TURNS]
@@ -46,7 +48,7 @@ class Looks(NamedTuple):
 
     patches: np.ndarray = np.empty((0, *LOOK_SHAPE))  # the log of red, green and blue
     show_clothes: np.ndarray = np.empty(0, bool)
-    are_cut: np.ndarray = np.empty(0, bool)  # by the image's border, which spoils look and range
+    are_cut: np.ndarray = np.empty(0, bool)  # by the image's border, or by a nearer head
     doubts_deg: np.ndarray = np.empty(0)  # beyond a fine pose's; they misplace the patches
 
 
@@ -95,6 +97,16 @@ def looks_of(poses: Sequence[HeadPose], faces: np.ndarray, frame: Frame) -> Look
     )
     patches = cv2.resize(samples, (COLUMNS, len(samples) // _SAMPLES), interpolation=cv2.INTER_AREA)
     doubts_deg = np.array([max(pose.rotation_error_deg - FINE_ERROR_DEG, 0) for pose in poses])
+    show_clothes, are_cut = np.array(flags).T
+    if len(poses) > 1:
+        are_cut |= _are_behind_another(np.array([centre_and_size(pose.box) for pose in poses]))
     return Looks(
-        cv2.LUT(patches, _LOG_LEVELS).reshape(-1, *LOOK_SHAPE), *np.array(flags).T, doubts_deg
+        cv2.LUT(patches, _LOG_LEVELS).reshape(-1, *LOOK_SHAPE), show_clothes, are_cut, doubts_deg
     )
+
+
+def _are_behind_another(boxes: np.ndarray) -> np.ndarray:
+    """From rows of x, y and size."""
+    x, y, size = boxes.T
+    touch = np.hypot(x[:, None] - x, y[:, None] - y) < _HEAD_RADIUS * (size[:, None] + size)
+    return (touch & (size[:, None] < size)).any(1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -22,10 +23,25 @@ _HANDOVER_S = 2.0  # unseen, between two cameras
 _ENOUGH, _CLEAR_LEAD, _WORTH_WAITING = 1.5, 1.5, -1.0
 _PLACE_RANGE = -3.0, 3.0
 _BLINK_S, _LEAST_AFTER_A_BLINK = 0.5, -1.0  # after longer, appearance must speak in favour
-_LONGEST_WAITS_S = 0.3, 1.0  # for a whole head, and for one that the border cuts
+_LONGEST_WAITS_S = 0.3, 1.0  # for a whole head, and for one that is partly out of sight
+_PROBATION_S, _PLAINLY_THEM = 2.0, 3.0
 _STAYS_PUT_S = 8.0  # behind a camera that has turned away
 _TURNED_AWAY = math.cos(math.radians(5)), 0.2  # and metres
 _VIEW_MARGIN = 0.08  # of the image
+
+
+def _clear_matches(gains: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Of the best assignment, the pairs for which no other would do about as well."""
+    chosen = linear_sum_assignment(gains, maximize=True)
+    for row, column in zip(*chosen, strict=True):
+        if (gain := gains[row, column]) > 0:
+            without = gains.copy()
+            without[row, column] = 0
+            lead = (
+                gains[chosen].sum() - without[linear_sum_assignment(without, maximize=True)].sum()
+            )
+            if lead >= min(_CLEAR_LEAD, gain) - 1e-9:
+                yield row, column
 
 
 class Identities:
@@ -33,6 +49,7 @@ class Identities:
         self.ids = [""] * MAX_PEOPLE
         self.velocities_m_s = np.zeros((MAX_PEOPLE, 3))
         self._seen_s = np.full(MAX_PEOPLE, -math.inf)
+        self._born_s = np.zeros(MAX_PEOPLE)
         self._places_m = np.zeros((MAX_PEOPLE, 3))
         self._spreads = np.zeros((MAX_PEOPLE, 3, 3))
         self._numbers = np.zeros(MAX_PEOPLE, int)  # in the order of arrival; 0 is a free slot
@@ -122,6 +139,7 @@ class Identities:
         self.ids[slot], self._numbers[slot] = name or f"{prefix or 'p'}{self._count}", self._count
         self._places_m[slot], self._spreads[slot] = pose.positions_m, pose.covariances[:3, :3]
         self.velocities_m_s[slot], self._seen_s[slot], self._is_missed[slot] = 0, stamp_s, False
+        self._born_s[slot] = stamp_s
         return slot
 
     def _distances(
@@ -203,11 +221,13 @@ class Identities:
             is_broken |= distances > _NO_LONGER * (1 + described.are_cut)
         slots[is_broken & ~is_named] = NOBODY
         is_held, doubted_s, self._doubted_s = np.zeros(len(slots), bool), self._doubted_s, {}
-        if slots.min() != NOBODY:
+        # A new id may have come of half a face, behind a pillar, so it can still give way.
+        is_open = (slots == NOBODY) | (stamp_s - self._born_s[slots] < _PROBATION_S)
+        if not is_open.any():
             return is_held
         is_free = self._numbers > 0
         is_free[slots[slots != NOBODY]] = False
-        rows, people = np.flatnonzero((slots == NOBODY) & ~is_named), np.flatnonzero(is_free)
+        rows, people = np.flatnonzero(is_open & ~is_named), np.flatnonzero(is_free)
         if not (rows.size and people.size):
             return is_held
 
@@ -218,15 +238,12 @@ class Identities:
         least_look = np.where(stamp_s - self._seen_s[people] < _BLINK_S, _LEAST_AFTER_A_BLINK, 0.0)
         least_look[~self._is_missed[people]] = 0.0  # in view until now, and suddenly unlike
         gains = np.where(looks > least_look, total - _ENOUGH - math.log(len(people)) / 2, 0).clip(0)
-        chosen = linear_sum_assignment(gains, maximize=True)
-        for row, column in zip(*chosen, strict=True):
-            without = gains.copy()
-            without[row, column] = 0
-            lead = (
-                gains[chosen].sum() - without[linear_sum_assignment(without, maximize=True)].sum()
-            )
-            if gains[row, column] > 0 and lead >= min(_CLEAR_LEAD, gains[row, column]) - 1e-9:
-                slots[rows[row]] = people[column]
+        own = slots[rows, None]
+        was_apart = self._seen_s[people] < self._born_s[own]  # two who were seen together are two
+        gains *= (own == NOBODY) | (was_apart & (looks > _PLAINLY_THEM))
+        for row, column in _clear_matches(gains):
+            self._free(own[row][own[row] != NOBODY])
+            slots[rows[row]] = people[column]
         # The first sight of a head is often of half of it, so a likely one gets a moment more.
         is_likely = (total > _WORTH_WAITING) | (
             (described.are_cut | described.are_rough)[rows, None] & (total > -math.inf)
