@@ -15,7 +15,7 @@ demo: $(VENV)/.demo
 	$(PY) -m tools.demo --source "$$SOURCE" --detector "$$DETECTOR"
 
 test: $(VENV)/.dev
-	$(PY) -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(PY) -m pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev
 	$(PY) -m ruff check .

@@ -21,7 +21,7 @@ DEMO = [*CPU, "scikit-image"]
 TORCH = ["torch>=2.2", "timm>=1.0.9", "safetensors"]
 EXPORT = [*TORCH, "torch>=2.9", "onnx", "onnxscript"]
 TRAINING = [*DEMO, *EXPORT, "pydantic>=2", "tensorboard", "moderngl"]
-NODE_TESTS = [*DEMO, "pytest", "hypothesis", "wheel"]
+NODE_TESTS = [*DEMO, "pytest", "pytest-xdist", "hypothesis", "wheel"]
 
 setup(
     name=NAME,

@@ -33,6 +33,7 @@ _CROWN_END_ON = 0.6  # the head's up, projected; any shorter has no clear direct
 # a back, so such a model takes anything doubtful for a head.
 _ALL_ROUND_PRIOR = 4.0
 _BACKS_ALLOWANCE = 2.5
+_SOUND_SPAN_ERROR_RAD = math.radians(8)
 _LEAST_SIZE = 0.02  # in crop sides; on a wall the network may predict any size, even below zero
 
 
@@ -124,7 +125,7 @@ def decode(
         logit = outputs["face_logit"] - _ALL_ROUND_PRIOR * spec.architecture.all_round
         confidence = 0.5 + 0.5 * math.tanh(logit / 2)  # a sigmoid, overflow-free
         # Where the rotation is rough, so is the eye span.
-        roughness = math.sqrt(rotation_covariance.trace()) / math.radians(FINE_ERROR_DEG)
+        roughness = math.sqrt(rotation_covariance.trace()) / _SOUND_SPAN_ERROR_RAD
         range_error_share = RANGE_ERROR_SHARE * min(max(roughness, 1.0), 2.0)
     else:
         upright_box = turned(box, -view.quarter_turns)
