@@ -287,7 +287,7 @@ def _one_for_each_head(poses: dict[Track, HeadPose]) -> dict[Track, HeadPose]:
         return poses
     ranked = sorted(poses, key=lambda track: (poses[track].is_rough, -len(track.history)))
     extents = [poses[track].extent for track in ranked]
-    is_repeat = np.triu(covers(extents, extents), 1).any(0)
+    is_repeat = np.triu(covers(extents, extents), 1).sum(0)
     repeats = {
         t for t, repeat in zip(ranked, is_repeat, strict=True) if repeat and poses[t].is_rough
     }

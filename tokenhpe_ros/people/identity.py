@@ -25,6 +25,7 @@ _PLACE_RANGE = -3.0, 3.0
 _BLINK_S, _LEAST_AFTER_A_BLINK = 0.5, -1.0  # after longer, appearance must speak in favour
 _LONGEST_WAITS_S = 0.3, 1.0  # for a whole head, and for one that is partly out of sight
 _PROBATION_S, _PLAINLY_THEM = 2.0, 3.0
+_DOUBLE_ACROSS_M, _DOUBLE_LOG_RANGE = 0.12, 0.25
 _STAYS_PUT_S = 8.0  # behind a camera that has turned away
 _TURNED_AWAY = math.cos(math.radians(5)), 0.2  # and metres
 _VIEW_MARGIN = 0.08  # of the image
@@ -42,6 +43,16 @@ def _clear_matches(gains: np.ndarray) -> Iterator[tuple[int, int]]:
             )
             if lead >= min(_CLEAR_LEAD, gain) - 1e-9:
                 yield row, column
+
+
+def _is_a_double(seen: Observations, index: np.integer, is_known: np.ndarray) -> bool:
+    """Whether a new head is where a known one already is, as when a back is read in two ways."""
+    places_m = seen.poses.positions_m - seen.surroundings.optical.translation_m
+    ranges_m = np.linalg.norm(places_m, axis=1)
+    rays = places_m / ranges_m[:, None]
+    across_m = np.linalg.norm(rays - rays[index], axis=1) * ranges_m[index]
+    is_as_far = np.abs(np.log(ranges_m / ranges_m[index])) < _DOUBLE_LOG_RANGE
+    return bool((is_known & is_as_far & (across_m < _DOUBLE_ACROSS_M)).any())
 
 
 class Identities:
@@ -108,6 +119,8 @@ class Identities:
             is_held = self._match_looks(seen, poses, described, slots, lens)
         for index in np.flatnonzero((slots == NOBODY) & ~is_held):
             name = seen.tracks[index] if seen.pixels else None
+            if isinstance(name, int) and _is_a_double(seen, index, slots != NOBODY):
+                continue
             slots[index] = self._admit(
                 name if isinstance(name, str) else None,
                 prefix,
