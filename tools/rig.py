@@ -54,6 +54,7 @@ class Rig(ExitStack):
         self.infos = self.node.create_publisher(CameraInfo, "camera_info", qos)
         self.faces = self.node.create_publisher(Detection2DArray, "faces", 10)
         self.stamp_s = 1000.0
+        self._clients: dict[str, Any] = {}
         self.received: dict[str, list[Any]] = defaultdict(list)
         for topic in listen:
             self.listen(topic, self.received[topic].append)
@@ -143,12 +144,12 @@ class Rig(ExitStack):
         self.spin(0.3)
 
     def call(self, kind: Any, service: str, request: Any) -> Any:
-        client: Any = self.node.create_client(kind, f"head_pose/{service}")
-        self.wait(client.service_is_ready)
-        self.spin(0.1)  # the reply's path is matched a little later than the request's
-        future = client.call_async(request)
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, f"head_pose/{service}")
+            self.wait(self._clients[service].service_is_ready)
+            self.spin(1.0)  # the reply's path is matched later than the request's
+        future = self._clients[service].call_async(request)
         self.wait(future.done)
-        self.node.destroy_client(client)
         return future.result()
 
     def memory_mb(self, field: str = "VmRSS") -> float:

@@ -14,7 +14,7 @@ from helpers import PERSON, PICTURE, ROOT
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from rclpy.time import Time
-from ros_helpers import diagnostics, xyz
+from ros_helpers import diagnostics, heads_for, xyz
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from vision_msgs.msg import Detection3DArray
@@ -89,6 +89,8 @@ def test_a_params_file_with_a_face_detector_section_starts_that_node(rig, worksp
     rig.run(*workspace, "ros2", "launch", NAME, "head_pose.launch.py", *arguments)
     rig.wait(lambda: "Finding faces with" in rig.log)
     rig.warm_up(PICTURE, None, topic="~/pose")
+    rig.wait(lambda: "standing by" in rig.log, lambda: rig.send(PICTURE, None))
+    assert len(heads_for(rig, PICTURE, None, times=30)) == 1
     assert diagnostics(rig)[1]["detector"] == f"{rig.namespace}/faces"
 
 
