@@ -42,6 +42,21 @@ def _scene(faces: int, width: int = 640, height: int = 480) -> Scene:
     return image, [p.box for p in placements], Camera.from_field_of_view(60, width, height)
 
 
+def _variations(image: Any) -> list[Any]:
+    """People sway and sensors are noisy; the search passes over what does neither."""
+    picture = np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, 3)
+    rng = np.random.default_rng(0)
+    return [
+        image_message(
+            image.header,
+            (np.roll(picture, shift_px, axis=1) + rng.normal(0, 3, picture.shape))
+            .clip(0, 255)
+            .astype(np.uint8),
+        )
+        for shift_px in (0, 2, 4, 3, 1)
+    ]
+
+
 def _stream(
     model: str, scene: Scene, frames: int, rate_hz: float, has_boxes: bool = True
 ) -> dict[str, float]:
@@ -57,12 +72,13 @@ def _stream(
         sent = scene[0], scene[1] if has_boxes else None, scene[2]
         if not has_boxes:
             rig.node.destroy_publisher(rig.faces)
+        images = _variations(scene[0])
         rig.start(model=model)
         rig.warm_up(*sent)
         ages_s.clear()
         started, cpu_s = time.monotonic(), rig.cpu_s()
         for number in range(1, frames + 1):
-            rig.send(*sent, header_at(time.time()))
+            rig.send(images[number % len(images)], *sent[1:], header_at(time.time()))
             rig.spin(max(started + number / rate_hz - time.monotonic(), 1e-3))
         load, sent_hz = (
             (rig.cpu_s() - cpu_s) / (time.monotonic() - started),

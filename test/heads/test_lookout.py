@@ -127,6 +127,25 @@ def test_a_newcomer_has_a_pose_within_three_frames_and_takes_nobodys_id(live, be
     assert live.ids(compose([LEFT, beside]), times=3) == [first, "p2"]
 
 
+def test_a_still_empty_room_is_searched_once_a_second_and_a_newcomer_at_once(
+    live, detector, monkeypatch
+):
+    tiles, search, rng = [], detector.search, np.random.default_rng(0)
+    monkeypatch.setattr(detector, "search", lambda *args: tiles.append(args[1]) or search(*args))
+    for _ in range(70):
+        assert not live.ids((WALL + rng.normal(0, 2, WALL.shape)).astype(np.uint8))
+    assert tiles.count(tiles[-1]) == 3
+    assert len(live.ids(compose([PERSON._replace(size_px=30)]), times=2)) == 1
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+@pytest.mark.parametrize(("x_px", "y_px", "people"), [(0, -250, 1), (60, 400, 1), (330, 0, 2)])
+def test_a_small_face_on_a_cap_or_a_shirt_is_nobody(finder, turns, x_px, y_px, people):
+    wearer = PERSON._replace(x_px=400, y_px=340, size_px=240)
+    small = PERSON._replace(x_px=400 + x_px, y_px=340 + y_px, size_px=28)
+    assert len(finder.poses(np.rot90(compose([wearer, small], 800, 800), turns))) == people
+
+
 def test_no_pose_waits_for_the_search(live):
     first = live.ids(compose([LEFT]))
     assert live.ids(PAIR, times=10, has_spare_time=False) == first
@@ -149,7 +168,8 @@ def test_heads_that_are_refused_again_and_again_are_looked_at_less_often(detecto
     monkeypatch.setattr(estimator.runtime, "run", lambda batch: crops.extend(batch) or run(batch))
     assert live.ids(PICTURE) == []
     each_time = len(crops)
-    live.ids(PICTURE, times=59)
+    for number in range(1, 60):  # it moves, or it would be passed over as still
+        live.ids(np.roll(PICTURE, 4 * (number % 3), axis=1))
     assert 5 <= len(crops) / each_time <= 12  # of 30 sweeps
 
 

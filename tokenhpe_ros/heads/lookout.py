@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenhpe_ros.geometry.boxes import Box, Detection, centre_and_size, covers, separation
+from tokenhpe_ros.geometry.boxes import Box, Detection, centre_and_size, covers, separation, turned
 from tokenhpe_ros.geometry.face_shape import face_within
 from tokenhpe_ros.geometry.transform import Poses
 from tokenhpe_ros.heads.detector import HeadDetector
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 _DETECTOR_AGREES = 0.3  # separation
 _BEYOND_DOUBT = 0.99, 15.0  # confidence, and degrees of rotation error
+_FAR_BEHIND = 0.4  # a head's size over a nearer person's face; even a baby's is over twice that
 _HANDOVER_S = 1.0  # when the search stops, given boxes have this long to claim its heads
 _TOO_SLOW_TO_WAIT_S = 0.15  # between images: a head would have moved on before the next
 _BACK_FOLLOWED_S = 1.5  # with no word from the search, since a shoulder or a chair can pass for one
@@ -238,6 +239,8 @@ class Lookout:
             if len(taken) >= settings.max_faces:
                 self._problems.drop("too many faces", f"max_faces is {settings.max_faces}")
                 return None
+            if any(_is_worn(head.box, pose) for pose in (*image.poses.values(), *new)):
+                return None
             pose = self._pose_in(head, image)
             if pose is None or covers(taken, pose.extent).any():  # it may stray to a neighbour
                 return None
@@ -301,6 +304,15 @@ def _is_on_a_chest(box: Box, heads: list[Box]) -> bool:
         abs(x - head_x) < 1.5 * size and 0.5 * size < y - head_y < 3 * size
         for head_x, head_y, size in map(centre_and_size, heads)
     )
+
+
+def _is_worn(box: Box, wearer: HeadPose) -> bool:
+    """A badge or a print: a real head so small would be far behind them, and hidden."""
+    x, y, size = centre_and_size(turned(box, -wearer.quarter_turns))
+    face_x, face_y, face_size = centre_and_size(turned(wearer.box, -wearer.quarter_turns))
+    across, down = abs(x - face_x) / face_size, (y - face_y) / face_size
+    half_width = 0.5 if down < 1 else 1.0  # of the head, and then of the chest
+    return size < _FAR_BEHIND * face_size and across < half_width and -1.2 < down < 3
 
 
 def _is_beyond_doubt(pose: HeadPose) -> bool:

@@ -18,6 +18,7 @@ from tokenhpe_ros.geometry.boxes import (
     separation,
 )
 from tokenhpe_ros.heads.detector import HeadDetector
+from tokenhpe_ros.heads.stillness import Stillness, sketch_of
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.images.tiles import Pyramid, Tile
 
@@ -46,6 +47,7 @@ class Search:
         self._swept_s = self._worked_s = -math.inf
         self._deadline_s = math.inf
         self._costs_s: dict[object, float] = {}  # of each kind of piece
+        self._stillness = Stillness()
 
     @property
     def period_s(self) -> float:
@@ -94,17 +96,30 @@ class Search:
                 else:
                     self._refused.append((stamp_s, head.box))
             else:
-                heads = distinct(self.detector.search(pyramid, self._tiles.popleft()))
+                tile = self._tiles.popleft()
+                sketch = sketch_of(pyramid.cut(tile))
+                if sweeps_hz < math.inf and self._stillness.is_still_empty(tile, stamp_s, sketch):
+                    continue
+                heads = distinct(self.detector.search(pyramid, tile))
                 found += heads
-                for head in (head for head in heads if not _is_among(head, faces)):
-                    refusals = sum(_is_same(head.box, box) for _, box in self._refused)
-                    if not refusals:
-                        self._waiting.append((stamp_s, head))
-                    elif refusals < _MOST_REFUSALS:
-                        doubtful.append(head)
-                self._waiting.sort(key=lambda entry: -centre_and_size(entry[1].box)[2])
+                unknown = [head for head in heads if not _is_among(head, faces)]
+                doubtful += self._queue(unknown, stamp_s)
+                is_empty = len(unknown) == len(heads) and not self._waiting
+                self._stillness.note(tile, stamp_s, sketch, is_empty)
             self._costs_s[kind], self._worked_s = time.monotonic() - started_s, stamp_s
         return found
+
+    def _queue(self, heads: list[Detection], stamp_s: float) -> list[Detection]:
+        """Returns those that were refused lately, but are worth a look if time is left."""
+        doubtful = []
+        for head in heads:
+            refusals = sum(_is_same(head.box, box) for _, box in self._refused)
+            if not refusals:
+                self._waiting.append((stamp_s, head))
+            elif refusals < _MOST_REFUSALS:
+                doubtful.append(head)
+        self._waiting.sort(key=lambda entry: -centre_and_size(entry[1].box)[2])
+        return doubtful
 
 
 def _is_among(head: Detection, boxes: Sequence[Box]) -> bool:

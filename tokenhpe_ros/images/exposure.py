@@ -7,7 +7,7 @@ import numpy as np
 
 _SAMPLES_ACROSS = 64
 _CLIPPED_SHARE = 0.005  # at each end: a lamp or a glint must not set the range
-_LEAST_RANGE = 16  # grey levels; a blank wall is not stretched into pure noise
+LEAST_RANGE = 16  # grey levels; a blank wall is not stretched into pure noise
 _SHADOW_LIFT = 0.65  # a gamma, for faces against a window
 
 
@@ -20,5 +20,5 @@ def level_range(samples: np.ndarray) -> tuple[float, float]:
 
 
 def exposed(grey: np.ndarray, black: float, white: float) -> np.ndarray:
-    shares = (np.arange(256) - black) / max(white - black, _LEAST_RANGE)
+    shares = (np.arange(256) - black) / max(white - black, LEAST_RANGE)
     return cv2.LUT(grey, (255 * shares.clip(0, 1) ** _SHADOW_LIFT + 0.5).astype(np.uint8))

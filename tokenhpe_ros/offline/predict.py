@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import os
 import signal
 import time
 from collections import Counter
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -33,6 +35,7 @@ from tokenhpe_ros.settings import NodeSettings, Targets, targets_from
 
 log = logging.getLogger(__name__)
 
+_MOST_THREADS = 4  # by default; unlike a node, the command has no robot to leave room for
 _QUIET_S = 5.0  # a run that is shorter than this says everything once, at its end
 
 
@@ -117,11 +120,11 @@ def _noted_signals() -> Iterator[list[signal.Signals]]:
 
 
 def _settings(arguments: argparse.Namespace, problems: Problems) -> tuple[NodeSettings, Targets]:
-    values = {}
+    values: dict[str, Any] = {"threads": min(os.cpu_count() or 1, _MOST_THREADS)}
     if arguments.params_file:
         from tokenhpe_ros.offline.params_file import read_parameters
 
-        values = read_parameters(arguments.params_file, problems)
+        values |= read_parameters(arguments.params_file, problems)
     given = {name: vars(arguments).get(name) for name in NodeSettings.declared()}
     if arguments.detector and arguments.detector.lower() not in ("auto", "builtin", "none"):
         given |= {"detector": "builtin", "detector_model": arguments.detector}
