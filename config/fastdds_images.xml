@@ -14,7 +14,7 @@
       <transport_descriptor>
         <transport_id>large_shared_memory</transport_id>
         <type>SHM</type>
-        <segment_size>67108864</segment_size>
+        <segment_size>50331648</segment_size>
         <port_queue_capacity>2048</port_queue_capacity>
       </transport_descriptor>
     </transport_descriptors>
