@@ -61,9 +61,9 @@ def test_the_box_barely_moves_the_pose(estimator, box):
 
 def test_a_real_detectors_slip_onto_the_neck_still_gives_the_head(estimator, research_data):
     slipped = read_clip(research_data("data/biwi_clip"))[82:108]
-    degrees, range_ratio = np.median(estimate_each(slipped, estimator), axis=0)
-    assert degrees < 20
-    assert range_ratio == pytest.approx(1, abs=0.08)
+    degrees, range_ratios = estimate_each(slipped, estimator).T
+    assert degrees.max() < 20
+    assert np.median(range_ratios) == pytest.approx(1, abs=0.08)
 
 
 def test_without_a_camera_there_is_no_position(estimator):

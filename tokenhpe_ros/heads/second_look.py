@@ -70,6 +70,11 @@ def reconsidered(
     if doubted := unsure(_UPRIGHT_DEG):
         consider({i: (aims[i][0], (aims[i][1] + 2) % 4) for i in doubted}, _UPRIGHT_DEG)
         consider({index: _raised(*aims[index]) for index in unsure(_UNSURE_DEG)}, math.inf)
+    # A neck may as well read as nothing at all. Only a sure face above it overrules that.
+    empty = {i: pose for i, pose in _poses(first).items() if i not in poses and i not in known}
+    if empty:
+        poses |= empty
+        consider({index: _raised(*aims[index]) for index in empty}, _UPRIGHT_DEG)
     return poses
 
 
