@@ -72,8 +72,8 @@ def sweep(
 
 def as_text(results: list[dict[str, Any]]) -> str:
     columns = {"mae": "MAE", "mae_deviation": "deviation", "maev": "MAEV", "paper_mae": "paper MAE"}
-    lines = [f"{'table':6}{'row':46}" + "".join(f"{title:>11}" for title in columns.values())]
+    lines = [f"{'table':8}{'row':46}" + "".join(f"{title:>11}" for title in columns.values())]
     for result in results:
         cells = ["-" if result[name] is None else f"{result[name]:.2f}" for name in columns]
-        lines.append(f"{result['table']:6}{result['row']:46}" + "".join(f"{c:>11}" for c in cells))
+        lines.append(f"{result['table']:8}{result['row']:46}" + "".join(f"{c:>11}" for c in cells))
     return "\n".join(lines)
