@@ -54,6 +54,7 @@ class Rig(ExitStack):
         self.infos = self.node.create_publisher(CameraInfo, "camera_info", qos)
         self.faces = self.node.create_publisher(Detection2DArray, "faces", 10)
         self.stamp_s = 1000.0
+        self.period_s = 1 / 30
         self._clients: dict[str, Any] = {}
         self.received: dict[str, list[Any]] = defaultdict(list)
         for topic in listen:
@@ -109,7 +110,7 @@ class Rig(ExitStack):
             self.spin(0.05, until)
 
     def next_header(self) -> Header:
-        self.stamp_s += 1 / 30
+        self.stamp_s += self.period_s
         return header_at(self.stamp_s)
 
     def send(

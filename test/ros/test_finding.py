@@ -19,6 +19,7 @@ def alone(rig):
 
 
 def test_a_camera_is_enough_and_a_newcomer_is_answered_within_three_frames(alone):
+    alone.period_s = 0.125  # so that a busy machine has time to search; benchmarks/ counts at 30 Hz
     alone.start()
     alone.warm_up(WALL, None)
     assert heads_for(alone, WALL, None) == []
