@@ -19,18 +19,17 @@ def sketch_of(grey: np.ndarray) -> np.ndarray:
 
 class Stillness:
     def __init__(self) -> None:
-        self._empty: dict[Tile, tuple[float, np.ndarray]] = {}
+        self._empty: dict[Tile, tuple[float, np.ndarray, float]] = {}
 
     def note(self, tile: Tile, stamp_s: float, sketch: np.ndarray, is_empty: bool) -> None:
         if is_empty:
-            self._empty[tile] = stamp_s, sketch
+            black, white = level_range(sketch)
+            self._empty[tile] = stamp_s, sketch, _LEAST_CHANGE * max(white - black, LEAST_RANGE)
         else:
             self._empty.pop(tile, None)
 
     def is_still_empty(self, tile: Tile, stamp_s: float, sketch: np.ndarray) -> bool:
         if tile not in self._empty:
             return False
-        searched_s, before = self._empty[tile]
-        black, white = level_range(before)
-        least = _LEAST_CHANGE * max(white - black, LEAST_RANGE)
+        searched_s, before, least = self._empty[tile]
         return stamp_s - searched_s < _TRUSTED_S and cv2.norm(sketch, before, cv2.NORM_INF) < least
