@@ -1,4 +1,4 @@
-"""The annotated picture: each head's axes, crop, id, favoured region and focus."""
+"""The annotated picture: each head's axes, crop, id, region and focus."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.runtime import has_gpu
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from tokenhpe_ros.spec import CropSpec
-from training.data import load_dataset
+from training.data import load_dataset, read_image
 from training.pose.evaluate import evaluate
 
 
@@ -64,6 +64,13 @@ def test_a_real_detectors_slip_onto_the_neck_still_gives_the_head(estimator, res
     degrees, range_ratios = estimate_each(slipped, estimator).T
     assert degrees.max() < 20
     assert np.median(range_ratios) == pytest.approx(1, abs=0.08)
+
+
+def test_a_head_is_in_the_region_that_it_faces(estimator, research_data):
+    clip = read_clip(research_data("data/biwi_clip"))
+    for number, region in {20: "right", 96: "up", 150: "front", 240: "front"}.items():
+        [pose] = estimator.estimate(read_image(clip[number].image), [clip[number].box])
+        assert region in pose.region and "back" not in pose.region
 
 
 def test_without_a_camera_there_is_no_position(estimator):

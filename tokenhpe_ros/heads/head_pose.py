@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import Box, turned
 from tokenhpe_ros.geometry.face_shape import EYE_SPAN_M, head_box, hidden_share, landmark_box
-from tokenhpe_ros.geometry.regions import region_names
+from tokenhpe_ros.geometry.regions import region_names, region_of
 from tokenhpe_ros.images.crop import BoxError, View, square_around, to_pixels
 from tokenhpe_ros.spec import Architecture, CropSpec, ModelSpec
 
@@ -64,9 +64,9 @@ class HeadPose:
 
     @property
     def region(self) -> str:
-        """The one whose token's own rotation is closest to the final one."""
-        own, final = self.outputs["region_rotations"], self.outputs["rotation"]
-        return region_names(self.architecture)[int((own * final).sum((1, 2)).argmax())]
+        """The one that holds its rotation. Trained tokens agree too closely to vote on it."""
+        index = region_of(self.outputs["rotation"], self.architecture)
+        return region_names(self.architecture)[index]
 
     @cached_property
     def rotation_error_deg(self) -> float:
