@@ -9,7 +9,7 @@ TRAINING := $(PY) -m training
 LABELS := $(DATA)/labels
 POSE_MODELS := 11 9 fast
 
-.PHONY: demo test lint weights pose-weights detector-weights
+.PHONY: demo test lint weights pose-weights detector-weights open-weights
 
 demo: $(VENV)/.demo
 	$(PY) -m tools.demo --source "$$SOURCE" --detector "$$DETECTOR"
@@ -28,7 +28,7 @@ $(VENV)/.%: setup.py tools/make_venv.sh tools/ros_wheels.py
 	touch $@
 
 # The shipped checkpoints, from the folders in $(DATA). Resumes if interrupted.
-weights: pose-weights detector-weights
+weights: pose-weights detector-weights open-weights
 
 detector-weights: $(VENV)/.dev
 	$(PY) -m training render --parts $(DATA)/makehuman --out $(DATA)/renders
@@ -84,3 +84,5 @@ $(RUNS)/round_fast/done: | $(RUNS)/round_thin/done $(RUNS)/round_11/done
 $(RUNS)/round_%/released: | $(RUNS)/round_%/done
 	$(TRAINING) release $(@D)/average.safetensors --out $(MODELS)/tokenhpe_$*.safetensors \
 	  --calibration-root $(DATA)/faces --root $(DATA)/AFLW2000_dev && touch $@
+
+include training/open.mk

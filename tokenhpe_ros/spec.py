@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar, get_args
+
+from tokenhpe_ros.origin import NOT_STATED, Origin
 
 FORMAT_VERSION = 2  # what a record of version 1 lacks takes its default
 METADATA_KEY = "tokenhpe"
@@ -125,10 +127,11 @@ class ModelSpec:
     architecture: Architecture = field(default_factory=Architecture)
     crop: CropSpec = field(default_factory=CropSpec)
     covariance_scale: float = 1.0  # multiplies the predicted rotation covariance
-    training_data: str = "not stated"
-    licence: str = "not stated"
+    training_data: str = NOT_STATED
+    licence: str = NOT_STATED
     # Added about each axis before the scale. Faces' labels hide an error that backs' do not.
     covariance_floor_deg: float = 0.0
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         _require_range("covariance_scale", self.covariance_scale, 1e-3, 1e3)
@@ -148,9 +151,10 @@ class DetectorSpec:
 
     widths: tuple[int, ...] = (32, 48, 96, 128)  # channels at strides 4, 8, 16 and 32
     least_score: float = 0.4  # of a head that is worth a look
-    training_data: str = "not stated"
-    licence: str = "not stated"
+    training_data: str = NOT_STATED
+    licence: str = NOT_STATED
     task: Literal["detector"] = "detector"
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         _require_range("the number of widths", len(self.widths), 4, 4)
@@ -165,6 +169,11 @@ class DetectorSpec:
 
 Spec = ModelSpec | DetectorSpec
 SpecT = TypeVar("SpecT", ModelSpec, DetectorSpec)
+
+
+def with_origin(spec: Any, origin: Origin) -> Any:
+    """Either kind of spec, with the licence that follows."""
+    return replace(spec, origin=origin, licence=origin.licence)
 
 
 def to_metadata(spec: Spec) -> dict[str, str]:
@@ -183,6 +192,8 @@ def from_metadata(metadata: Mapping[str, str]) -> Spec:
                 f"its format version is {version} and this release reads up to {FORMAT_VERSION}; "
                 "upgrade tokenhpe_ros"
             )
+        if "origin" in record:
+            record["origin"] = Origin.from_record(record["origin"])
         if record.get("task") == DetectorSpec.task:
             return DetectorSpec(tuple(record.pop("widths")), **record)
         crop = record.pop("crop")

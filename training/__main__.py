@@ -59,7 +59,8 @@ def _train(arguments: argparse.Namespace) -> Result:
     if arguments.init:
         inherited = asdict(load_network(arguments.init).spec)
         inherited["training_data"] = f"Fine-tuned from a model of: {inherited['training_data']}"
-        inherited.pop("least_score", None)  # a detector's is fitted anew by `release`
+        for derived in ("least_score", "licence", "origin"):
+            inherited.pop(derived, None)
         name = arguments.config or ("detector_finetune" if "task" in inherited else "finetune")
     settings = merged(inherited, read_settings(name))
     settings |= {"init": arguments.init} if arguments.init else {}
@@ -126,14 +127,14 @@ def _release(arguments: argparse.Namespace) -> Result:
 
     training, tuning = arguments.calibration_root, arguments.root
     judge: Judge = (
-        DetectorJudge(load_pictures(training), load_pictures(tuning))
+        DetectorJudge(training, tuning)
         if isinstance(load_network(arguments.checkpoint), DetectorNetwork)
         else PoseJudge(
             load_dataset("csv", training),
             load_dataset(arguments.dataset or kind_of(tuning), tuning),
         )
     )
-    return _as_lines(release(arguments.checkpoint, arguments.out, judge))
+    return _as_lines(release(arguments.checkpoint, arguments.out, judge, arguments.open))
 
 
 def _parts(arguments: argparse.Namespace) -> Result:
@@ -148,6 +149,13 @@ def _render(arguments: argparse.Namespace) -> Result:
     people = arguments.count, arguments.seed, arguments.size
     count = render(arguments.parts, arguments.out, *people, arguments.scenes, arguments.workers)
     return {"pictures": count}, f"{count} pictures; look at {arguments.out / 'contact_sheet.jpg'}"
+
+
+def _scenes(arguments: argparse.Namespace) -> Result:
+    from training.render.scenes import write_scenes
+
+    heads = write_scenes(arguments.out, arguments.count, arguments.seed, arguments.renders)
+    return _as_lines({"scenes": arguments.count, "heads": heads})
 
 
 def _new_table(out: Path) -> Path:
@@ -208,7 +216,9 @@ def _parser() -> argparse.ArgumentParser:
 
     train = command(_train, "Train a model, or resume the run in --out.")
     train.add_argument("--config", help="a YAML file, or a name in training/configs")
-    train.add_argument("--init", type=named_checkpoint, help="to fine-tune: a path, 9, 11 or fast")
+    train.add_argument(
+        "--init", type=named_checkpoint, help="to fine-tune: a path, 9, 11, fast or open"
+    )
     train.add_argument("--out", type=Path, help="the run's folder; runs/CONFIG by default")
     _add_training_arguments(train)
 
@@ -228,7 +238,7 @@ def _parser() -> argparse.ArgumentParser:
 
     visualize = command(_visualize, "Draw the paper's figures for a checkpoint.")
     visualize.add_argument(
-        "--model", type=named_checkpoint, default="11", help="a path, 9, 11 or fast"
+        "--model", type=named_checkpoint, default="11", help="a path, 9, 11, fast or open"
     )
     visualize.add_argument("--out", type=Path, default=Path("runs/figures"))
     _add_dataset_arguments(visualize)
@@ -251,8 +261,16 @@ def _parser() -> argparse.ArgumentParser:
     render.add_argument("--scenes", type=Path, help="a table of scenes, for backgrounds")
     render.add_argument("--workers", type=int, default=0, help="drawing processes")
 
+    scenes = command(_scenes, "Draw rooms from scratch, as a table of scenes.")
+    scenes.add_argument("--out", type=Path, required=True)
+    scenes.add_argument("--count", type=int, default=1000, help="pictures")
+    scenes.add_argument("--seed", type=int, default=0, help="another seed gives other rooms")
+    scenes.add_argument("--renders", type=Path, help="whose people then fill half of the rooms")
+
     label = command(_label, "Write a table of faces whose poses are model-labelled.")
-    label.add_argument("--model", type=named_checkpoint, default="11", help="a path, 9, 11 or fast")
+    label.add_argument(
+        "--model", type=named_checkpoint, default="11", help="a path, 9, 11, fast or open"
+    )
     label.add_argument("--dataset", choices=[*DATASETS, *UNPOSED], default="csv")
     label.add_argument("--root", type=Path, required=True, help="the data set's folder")
     label.add_argument("--out", type=Path, required=True, help="the .csv file to write")
@@ -267,6 +285,7 @@ def _parser() -> argparse.ArgumentParser:
     release.add_argument("checkpoint", type=Path)
     release.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
     release.add_argument("--calibration-root", type=Path, required=True, help="training data")
+    release.add_argument("--open", action="store_true", help="refuse unless it may be CC BY 4.0")
     _add_dataset_arguments(release)
     return parser
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from tokenhpe_ros.origin import NOT_STATED
 from tokenhpe_ros.spec import TILE_MULTIPLE_PX, Architecture, CropSpec, DetectorSpec, ModelSpec
 
 CONFIG_FOLDER = Path(__file__).parent / "configs"
@@ -24,6 +25,7 @@ class Table(_Section):
     root: Path
     share: float = Field(gt=0, lt=1)  # of each batch
     eye_span_m: float | None = Field(default=None, gt=0, lt=1)  # for rows that state none
+    balance: float | None = Field(default=None, ge=-1, le=1)  # None is the main table's
 
 
 class Data(_Section):
@@ -33,9 +35,11 @@ class Data(_Section):
     more: dict[str, Table] = {}  # by any name
     scenes_root: Path | None = None  # what lies clear of their boxes is no head
     decoys_root: Path | None = None  # written by `python -m training mine`
-    balance: float = Field(default=0.5, ge=0, le=1)  # 0 draws faces evenly, 1 draws poses evenly
+    # 0 draws faces evenly, 1 draws poses evenly, and below 0 favours the common poses.
+    balance: float = Field(default=0.5, ge=-1, le=1)
     # Past this many faces, a person's share grows only as the square root.
     person_cap: int | None = Field(default=None, ge=1)
+    backs: float = Field(default=1.0, gt=0)  # how often a back is drawn, against a face
     validation_share: float = Field(default=0.02, ge=0, lt=1)  # of the people
 
     @model_validator(mode="before")
@@ -105,8 +109,8 @@ class Config(_Section):
     pull_to_start: float = Field(default=0.0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0)
     mixed_precision: bool = True
-    training_data: str = "not stated"
-    licence: str = "not stated"
+    training_data: str = NOT_STATED
+    licence: str = NOT_STATED  # terms of your own, which add to those of the data
 
 
 class PoseConfig(Config):
@@ -117,6 +121,9 @@ class PoseConfig(Config):
     prediction_weight: float = Field(default=0.65, gt=0, le=1)  # the paper's gamma; 1 is unguided
     # Above 0, each face is drawn twice a batch, and its two errors are pulled together.
     agreement_weight: float = Field(default=0.0, ge=0)
+    # At 1, a face counts for less in proportion as the model is unsure of it.
+    focus: float = Field(default=0.0, ge=0, le=2)
+    surface_weight: float = Field(default=0.0, ge=0)  # training/pose/surface.py
     pretrained: bool = True
     teacher: Path | None = None  # a checkpoint to imitate, beside the labels
     covariance_scale: float = Field(default=1.0, gt=0)  # fitted by `python -m training release`
@@ -136,10 +143,14 @@ class PoseConfig(Config):
 
 class DetectorData(_Section):
     root: Path = Path("data/scenes")
-    faces_root: Path | None = None  # with pose labels
+    faces_root: Path | tuple[Path, ...] | None = None  # with pose labels
     portraits_root: Path | None = None  # framed as FairFace frames them
     renders_root: Path | None = None  # written by `python -m training render`
     validation_share: float = Field(default=0.03, ge=0, lt=1)  # of the pictures
+
+    @property
+    def faces_roots(self) -> tuple[Path, ...]:
+        return (self.faces_root,) if isinstance(self.faces_root, Path) else self.faces_root or ()
 
 
 class DetectorAugment(_Section):

@@ -1,4 +1,4 @@
-"""Labelling, and the whole of `make pose-weights` at toy size."""
+"""Labelling, and the whole of `make pose-weights` and `make open-weights` at toy size."""
 
 import shlex
 import shutil
@@ -13,6 +13,7 @@ from scipy.io import savemat
 
 from tokenhpe_ros import HeadPoseEstimator
 from tokenhpe_ros.geometry.face_shape import head_around
+from tokenhpe_ros.model import load_network
 from tokenhpe_ros.offline.scene import CAMERA, Placement, compose
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
 from training.__main__ import main
@@ -100,15 +101,19 @@ def test_labels_are_never_overwritten(data, capsys):
     assert table.read_bytes() == before
 
 
-def steps_left(data):
+def steps_left(data, target="pose-weights", *more):
     """What make would run. Run here, the steps spare a start of torch each."""
     folders = f"DATA={data}", f"RUNS={data}/runs", f"MODELS={data}/models"
-    command = "make", "-ns", "-o", ".venv/.dev", "pose-weights", *folders, f"SET={TOY}", "RENDERS=6"
+    command = "make", "-ns", "-o", ".venv/.dev", target, *folders, f"SET={TOY}", "RENDERS=6", *more
     printed = subprocess.check_output(command, cwd=ROOT, text=True).replace("\\\n", " ")
-    return [shlex.split(line)[3:] for line in printed.splitlines() if "-m training" in line]
+    return [line for line in printed.splitlines() if "-m training" in line or "terms" in line]
 
 
 def run(step):
+    if "-m training" not in step:
+        subprocess.check_call(step, shell=True, cwd=ROOT)
+        return
+    step = shlex.split(step)[3:]
     *arguments, _, _, marker = step if "&&" in step else (*step, "", "", None)
     assert main(arguments) == 0
     if marker:
@@ -137,3 +142,24 @@ def test_the_whole_recipe_runs_and_resumes_where_it_stopped(data, research_data)
         assert "ONNX" in estimator.runtime.description
         assert estimator.spec.architecture.regions == regions
         assert estimator.estimate(PICTURE, [PERSON.box], CAMERA)[0].position[2] > 0
+
+
+def test_the_open_recipe_makes_two_open_models_from_folders_that_state_nothing(
+    data, research_data, monkeypatch
+):
+    (data / "makehuman").symlink_to(research_data("data/makehuman"))
+    shutil.copytree(data / "faces", data / "pointing04").rename(data / "faces" / "pointing04")
+    monkeypatch.setattr("training.detector.mistakes._DECOY_SCORE", 0.0)  # a toy sees nothing
+    monkeypatch.setattr("tokenhpe_ros.heads.detector._LEAST_LOGIT", -9.0)
+    monkeypatch.setattr("training.pose.label._MOST_SPREAD_DEG", 180)
+    monkeypatch.setattr("training.data._FEWEST_TO_DOUBT", 99)  # and all its angles are near 0
+    small = "widths=[8,8,8,8] schedule.epochs=1 schedule.epoch_faces=8 schedule.batch=8"
+    options = "RENDERS=24", "UNSEEN_RENDERS=6", "ROOMS=8", "SCENES=8"
+    options = *(f"OPEN_{option}" for option in options), f"DETECTOR_SET={small} augment.mined=0"
+    for step in steps_left(data, "open-weights", *options):
+        run(step)
+    assert steps_left(data, "open-weights", *options) == []
+    for name in ("tokenhpe_open", "head_detector_open"):
+        spec = load_network(data / "models" / f"{name}.safetensors").spec
+        assert spec.licence == "CC BY 4.0"
+        assert {"FairFace", "Pointing'04"} < {source.name for source in spec.origin.sources}

@@ -31,7 +31,9 @@ from tokenhpe_ros.offline.storage import is_bag
 from tokenhpe_ros.offline.study import EVENT_COLUMNS, SUMMARY_COLUMNS, EventTable, SummaryTable
 from tokenhpe_ros.pipeline import Pipeline, load_models
 from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.runtime import Runtime
 from tokenhpe_ros.settings import NodeSettings, Targets, targets_from
+from tokenhpe_ros.terms import TERMS_FILE, as_teacher
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +67,10 @@ def _run(arguments: argparse.Namespace, problems: Problems) -> int:
     )
     if whole.fps is None:  # a picture has no time to dwell in
         settings = replace(settings, dwell_s=0.0)
-    pipeline, faults, counts = (
-        Pipeline(load_models(settings), settings, problems),
-        [],
-        Counter[str](),
-    )
+    models = load_models(settings)
+    pipeline, faults, counts = Pipeline(models, settings, problems), [], Counter[str]()
     with _noted_signals() as signals, results.Results() as outputs:
-        _add_results(outputs, arguments, whole, settings)
+        _add_results(outputs, arguments, whole, settings, models.estimator.runtime)
         for number, source in enumerate(sources):
             shot, images, ending = None, 0, None
             try:
@@ -193,7 +192,11 @@ def _source(
 
 
 def _add_results(
-    outputs: results.Results, arguments: argparse.Namespace, source: Source, settings: NodeSettings
+    outputs: results.Results,
+    arguments: argparse.Namespace,
+    source: Source,
+    settings: NodeSettings,
+    pose_model: Runtime,
 ) -> None:
     out, pictures, folder = arguments.out, arguments.annotated, arguments.labels
     tables = out, arguments.events, arguments.summary
@@ -201,7 +204,7 @@ def _add_results(
     if pictures and results.is_picture_folder(pictures, source):
         paths += [results.picture_in(pictures, file.name) for file in source.files]
     if folder:
-        paths += [folder / "labels.csv", *folder.glob("[0-9]*.jpg")]
+        paths += [folder / "labels.csv", folder / TERMS_FILE, *folder.glob("[0-9]*.jpg")]
     read = (
         arguments.params_file,
         *(Path(name) for name in (settings.model, settings.detector_model) if name),
@@ -224,8 +227,9 @@ def _add_results(
         arguments.summary: results.table(
             arguments.summary, SummaryTable(settings.keep_id_s), SUMMARY_COLUMNS + named
         ),
-        folder: results.labels(folder),
     }
+    if folder:
+        wanted[folder] = results.labels(folder, as_teacher(pose_model.path, pose_model.spec))
     for path in filter(None, wanted):
         outputs.add(str(path), wanted[path])
     outputs.add(str(out or "The output"), results.rows(out, json_lines, bool(settings.fixed_frame)))

@@ -19,8 +19,11 @@ from tokenhpe_ros.offline.records import COLUMNS, FIXED_COLUMNS, RecordWriter, r
 from tokenhpe_ros.offline.source import Source
 from tokenhpe_ros.offline.study import EventTable, SummaryTable
 from tokenhpe_ros.offline.video import VideoWriter
+from tokenhpe_ros.origin import Origin
+from tokenhpe_ros.origin import Source as Material
 from tokenhpe_ros.overlay import annotate
 from tokenhpe_ros.people.scene import Scene
+from tokenhpe_ros.terms import write_terms
 
 log = logging.getLogger(__name__)
 
@@ -57,10 +60,11 @@ def table(path: Path, maker: EventTable | SummaryTable, columns: Sequence[str]) 
 
 
 @contextmanager
-def labels(folder: Path) -> Iterator[Take]:
+def labels(folder: Path, labeller_origin: Origin) -> Iterator[Take]:
     with text_file(folder / "labels.csv") as file:
         writer, labeller = RecordWriter(file, False, LABEL_COLUMNS), Labeller(folder)
         yield lambda shot, scene, _: writer.write(labeller.add(shot, scene))
+        write_terms(folder, labeller_origin | Origin.of(Material("your recording")))
     log.warning(
         "%s now holds %d pictures of people's faces, model-labelled", folder, labeller.count
     )

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tokenhpe_ros.spec import ModelError
+from tokenhpe_ros.spec import ModelError, ModelSpec
 
 SHIPPED_REGIONS = (9, 11)
+OPEN = "open"
 SHIPPED_NAMES = ("9", "11", "fast")
+SHIPPED_DETECTORS = {"builtin": "head_detector", OPEN: "head_detector_open"}
 
 
 def share_folder() -> Path:
@@ -27,8 +29,20 @@ def shipped_checkpoint(regions: int) -> Path:
     return named_checkpoint(str(int(regions)))
 
 
-def shipped_detector() -> Path:
-    return share_folder() / "models" / "head_detector.safetensors"
+def shipped_detector(name: str = "builtin") -> Path:
+    return share_folder() / "models" / f"{SHIPPED_DETECTORS[name]}.safetensors"
+
+
+def keeps_to_open(pose_model: ModelSpec) -> bool:
+    """Whether it is open or grew from `open`, so that no restricted weights may run beside it."""
+    origin = pose_model.origin
+    return origin.is_open or any(name.startswith(f"tokenhpe_{OPEN}.") for name in origin.parents)
+
+
+def detector_for(pose_model: ModelSpec, asked: str | None = None) -> str:
+    """The detector that was asked for; else the shipped one that goes with the pose model."""
+    is_own_choice = asked and asked.lower() not in ("builtin", "cascade")
+    return OPEN if keeps_to_open(pose_model) and not is_own_choice else asked or ""
 
 
 def named_checkpoint(model: str | Path) -> Path:

@@ -9,9 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tokenhpe_ros.origin import Origin, Source
 from training.data import read_image
 
-# Photographs inside scikit-image's wheel that show no person.
+# Those in scikit-image's wheel that show no person, and that it gives as CC0 or public domain.
+PHOTOGRAPHS_ORIGIN = Origin.of(Source("scikit-image's sample photographs", "CC0"))
 _PHOTOGRAPHS = [
     "brick.png",
     "chelsea.png",
@@ -19,15 +21,10 @@ _PHOTOGRAPHS = [
     "coffee.png",
     "grass.png",
     "gravel.png",
-    "ihc.png",
-    "moon.png",
-    "motorcycle_left.png",
-    "motorcycle_right.png",
-    "page.png",
     "rocket.jpg",
     "text.png",
 ]
-_COLLAGES = 24
+_COLLAGES = 16
 
 
 @cache

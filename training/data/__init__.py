@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from tokenhpe_ros.images.crop import check_box
+from tokenhpe_ros.origin import Origin
+from tokenhpe_ros.terms import origin_of_data
 from training.data.biwi import TEST_SEQUENCES, TRAINING_SEQUENCES, biwi_entries
 from training.data.face import Entries, Face, Reader, image_sizes, read_image
 from training.data.table import table_entries
@@ -36,6 +38,7 @@ class Dataset:
     faces: list[Face] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # each unreadable face, with the cause
     beyond_range: int = 0
+    origin: Origin = field(default_factory=Origin)
 
 
 def load_dataset(
@@ -74,6 +77,7 @@ def load_dataset(
         raise ValueError(f"{root} holds no usable {name} face ({counts})")
     if name == "csv":
         _check_degrees(dataset.faces, root)
+    dataset.origin = origin_of_data(root, (face.image for face in dataset.faces))
     log.info("%s: %d faces, %s", root, len(dataset.faces), counts)
     return dataset
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokenhpe_ros.geometry.boxes import Box
+from tokenhpe_ros.origin import Origin
+from tokenhpe_ros.terms import origin_of_data
 from training.data.rows import BOX, Row, read_rows
 
 log = logging.getLogger(__name__)
@@ -51,6 +53,10 @@ def load_pictures(root: Path) -> list[Picture]:
     if usable := [pictures[image] for image in sorted(pictures.keys() - spoilt)]:
         return usable
     raise ValueError(f"{root} holds no usable picture ({len(spoilt)} skipped)")
+
+
+def origin_of_pictures(root: Path, pictures: list[Picture]) -> Origin:
+    return origin_of_data(root, (picture.image for picture in pictures))
 
 
 def _boxed(row: Row) -> Boxed:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from training.config import DetectorConfig
-from training.data.scenes import Picture, load_pictures
+from training.data.scenes import Picture, load_pictures, origin_of_pictures
 from training.detector.canvas import Sample
 from training.detector.crops import Crop
 from training.detector.cutouts import load_cutouts
@@ -56,7 +56,8 @@ class Batches(Steps):
                 (self._peopled if picture.boxes else self._empty).append(picture)
         if not self._peopled:
             raise ValueError(f"{data.root} leaves no picture with a box to train on")
-        self._cutouts, self._cutout_edges = load_cutouts(data)
+        self._cutouts, self._cutout_edges, pasted = load_cutouts(data)
+        self.origin |= origin_of_pictures(data.root, self.pictures) | pasted
         self._mistakes = []
         if config.augment.mined:
             if config.init is None:

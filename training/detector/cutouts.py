@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +12,8 @@ import numpy as np
 from tokenhpe_ros.geometry import rotations
 from tokenhpe_ros.geometry.boxes import Box
 from tokenhpe_ros.geometry.face_shape import head_around, head_box
+from tokenhpe_ros.origin import Origin
+from tokenhpe_ros.terms import origin_of_data
 from training.config import DetectorData
 from training.data import Face, load_dataset, read_image
 from training.data.rows import read_rows
@@ -18,7 +22,7 @@ from training.pose.batches import pose_weights
 
 UPRIGHT = 0.0, -1.0
 _PORTRAIT_HEAD = np.array([0.02, -0.35, 0.99, 0.95])  # in sides of a FairFace crop
-_SHARES = {"faces": 0.55, "portraits": 0.17, "renders": 0.28}
+_FACES_SHARE, _PORTRAITS_SHARE, _RENDERS_SHARE = 0.55, 0.17, 0.28
 
 
 class Cutout(NamedTuple):
@@ -48,7 +52,7 @@ def _portraits(root: Path) -> list[Cutout]:
     ]
 
 
-def _renders(root: Path) -> list[Cutout]:
+def rendered_cutouts(root: Path) -> list[Cutout]:
     cutouts = []
     for row in read_rows(root, ["image", "matte", *ANGLES]):
         x, y = _face_frame(*map(row.number, ANGLES))[:2, 2].tolist()
@@ -56,22 +60,22 @@ def _renders(root: Path) -> list[Cutout]:
     return cutouts
 
 
-def load_cutouts(data: DetectorData) -> tuple[list[Cutout], np.ndarray]:
+def load_cutouts(data: DetectorData) -> tuple[list[Cutout], np.ndarray, Origin]:
     """With the running sum of their chances."""
     cutouts: list[Cutout] = []
     weights: list[float] = []
-
-    def add(kind: str, more: list[Cutout], chances: np.ndarray | None = None) -> None:
-        cutouts.extend(more)
-        weights.extend(
-            _SHARES[kind] * (np.ones(len(more)) / len(more) if chances is None else chances)
-        )
-
-    if data.faces_root:
-        faces = load_dataset("csv", data.faces_root).faces
-        add("faces", list(map(_of_face, faces)), pose_weights(faces, 0.5, person_cap=20))
-    if data.portraits_root:
-        add("portraits", _portraits(data.portraits_root))
-    if data.renders_root:
-        add("renders", _renders(data.renders_root))
-    return cutouts, np.cumsum(weights) / (sum(weights) or 1)
+    tables = [load_dataset("csv", root) for root in data.faces_roots]
+    origin = reduce(or_, (table.origin for table in tables), Origin())
+    if faces := [face for table in tables for face in table.faces]:
+        cutouts += map(_of_face, faces)
+        weights += list(_FACES_SHARE * pose_weights(faces, 0.5, person_cap=20))
+    for root, read, share in (
+        (data.portraits_root, _portraits, _PORTRAITS_SHARE),
+        (data.renders_root, rendered_cutouts, _RENDERS_SHARE),
+    ):
+        if root:
+            more = read(root)
+            cutouts += more
+            weights += [share / len(more) for _ in more]
+            origin |= origin_of_data(root, (cutout.image for cutout in more))
+    return cutouts, np.cumsum(weights) / (sum(weights) or 1), origin

@@ -8,7 +8,7 @@ import numpy as np
 
 from tokenhpe_ros import HeadDetector
 from tokenhpe_ros.spec import DetectorSpec
-from training.data.scenes import Picture
+from training.data.scenes import load_pictures, origin_of_pictures
 from training.detector.crops import plain_samples
 from training.detector.evaluate import Scores, score
 from training.fit.release import CALIBRATION_CROPS, Judge
@@ -20,10 +20,13 @@ _LEAST_SCORES = 0.15, 0.9
 class DetectorJudge(Judge):
     error_name, fitted_name, most_int8_cost = "missed", "least_score", 0.01
 
-    def __init__(self, training: list[Picture], tuning: list[Picture]) -> None:
+    def __init__(self, training_root: Path, tuning_root: Path) -> None:
+        training, tuning = load_pictures(training_root), load_pictures(tuning_root)
         if all(p.boxes for p in tuning) or not any(p.boxes for p in tuning):
             raise ValueError("--root needs both pictures with heads and pictures of nobody")
         self._training, self._tuning = training, tuning
+        self.origin = origin_of_pictures(training_root, training)
+        self.origin |= origin_of_pictures(tuning_root, tuning)
 
     def _scores(self, model: Path) -> tuple[Scores, float]:
         """With the least score that keeps most empty pictures free of boxes."""

@@ -11,8 +11,9 @@ from tqdm import tqdm
 
 from tokenhpe_ros.geometry.boxes import Box, scaled
 from tokenhpe_ros.heads.detector import HeadDetector
+from tokenhpe_ros.terms import as_teacher, write_terms
 from training.data.rows import BOX, write_rows
-from training.data.scenes import Picture, load_pictures
+from training.data.scenes import Picture, load_pictures, origin_of_pictures
 from training.detector.crops import scene_pixels
 
 log = logging.getLogger(__name__)
@@ -41,5 +42,7 @@ def write_decoys(checkpoint: Path, root: Path, out: Path) -> int:
     empty = [picture for picture in load_pictures(root) if not picture.boxes]
     if not (found := mistakes(checkpoint, empty, _DECOY_SCORE)):
         raise ValueError(f"{checkpoint} sees no head in the {len(empty)} empty pictures of {root}")
+    miner = as_teacher(checkpoint, HeadDetector(checkpoint).runtime.spec)
+    write_terms(out, origin_of_pictures(root, empty) | miner)
     write_rows(out, [{"image": p.image, **dict(zip(BOX, box, strict=True))} for p, box in found])
     return len(found)

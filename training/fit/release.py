@@ -13,6 +13,10 @@ import numpy as np
 from tokenhpe_ros.files import check_outputs, written_atomically
 from tokenhpe_ros.model import load_network, save_checkpoint
 from tokenhpe_ros.model.export import export_onnx
+from tokenhpe_ros.origin import OPEN_LICENCE, Origin
+from tokenhpe_ros.runtime.shipped import OPEN
+from tokenhpe_ros.spec import with_origin
+from tokenhpe_ros.terms import TERMS_FILE, origin_of_model
 
 CALIBRATION_CROPS = 256
 
@@ -23,6 +27,7 @@ class Judge(ABC):
     error_name: str
     fitted_name: str  # the one number in the spec that is fitted after training
     most_int8_cost: float
+    origin: Origin  # of the data that calibrates and fits
 
     @abstractmethod
     def fitted(self, checkpoint: Path) -> float: ...
@@ -41,9 +46,22 @@ def check_out(out: Path, inputs: list[Path]) -> None:
     check_outputs([out, out.with_suffix(".onnx")], inputs, may_replace=True)
 
 
-def release(checkpoint: Path, out: Path, judge: Judge) -> dict[str, Any]:
+def _check_open(origin: Origin, checkpoint: Path) -> None:
+    if not origin.is_open:
+        closed = "; ".join(f"{s.name}: {s.licence}" for s in origin.sources if not s.is_open)
+        raise ValueError(
+            f"{checkpoint} cannot be released under {OPEN_LICENCE}, as these are restricted or "
+            f"unknown. {closed}. A folder states its terms in {TERMS_FILE}, before it is trained on"
+        )
+
+
+def release(checkpoint: Path, out: Path, judge: Judge, is_open: bool = False) -> dict[str, Any]:
+    """A file named as the shipped open ones are has to be open too."""
     check_out(out, [checkpoint])
     model: Any = load_network(checkpoint)
+    model.spec = with_origin(model.spec, origin_of_model(model.spec) | judge.origin)
+    if is_open or out.stem.lower().endswith(f"_{OPEN}"):
+        _check_open(model.spec.origin, checkpoint)
     fitted = {judge.fitted_name: judge.fitted(checkpoint)}
     model.spec = replace(model.spec, **fitted)
     with tempfile.TemporaryDirectory() as folder:
@@ -62,4 +80,6 @@ def release(checkpoint: Path, out: Path, judge: Judge) -> dict[str, Any]:
         f"float_{judge.error_name}": float_error,
         f"int8_{judge.error_name}": int8_error,
         "export": "int8" if is_int8 else "float32",
+        "licence": model.spec.licence,
+        "credits": [f"{s.name}: {s.credit}" for s in model.spec.origin.sources if s.credit],
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import logging
 from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,9 @@ from torch.utils.tensorboard import SummaryWriter
 
 from tokenhpe_ros.files import digest, written_atomically
 from tokenhpe_ros.model import Network, load_network, save_checkpoint
-from tokenhpe_ros.spec import ModelSpec, Spec
+from tokenhpe_ros.origin import Origin
+from tokenhpe_ros.spec import ModelSpec, Spec, with_origin
+from tokenhpe_ros.terms import origin_of_model
 from training.config import Config, make_config, read_settings
 from training.fit.optimiser import Optimiser
 from training.fit.task import Task
@@ -68,7 +71,7 @@ class RunFolder(ExitStack):
             partial.write_text(yaml.safe_dump(settings, sort_keys=False))
 
     def resume(self, model: Network, optimiser: Optimiser) -> None:
-        self._tokens = self._task.tokens(model)
+        self._tokens, state = self._task.tokens(model), {}
         if self.can_resume:
             try:
                 state = torch.load(self._state_file, map_location="cpu", weights_only=True)
@@ -83,6 +86,10 @@ class RunFolder(ExitStack):
             self.step, self._tokens = state["step"], state["tokens"]
             self._errors, self._start_error = state["errors_deg"], state.get("start_error")
             self._init = state.get("init")
+        # A resumed run forgets none of what it has seen.
+        before = state.get("origin")
+        origin = Origin.from_record(before) if before else self._task.origin_of_start()
+        model.spec = with_origin(model.spec, origin | self._task.origin())
         if not self.writes:
             return
         if self._saved not in (None, self._task.config):  # its data has moved
@@ -172,6 +179,7 @@ class RunFolder(ExitStack):
             "start_error": self._start_error,
             "data": self._data,
             "init": self._init,
+            "origin": asdict(model.spec.origin),
         }
         with written_atomically(self._state_file) as partial:
             torch.save(state, partial)
@@ -199,13 +207,16 @@ class RunFolder(ExitStack):
 def averaged(checkpoints: list[Path]) -> Network:
     model = load_network(checkpoints[0])
     total = {name: tensor.double() for name, tensor in model.state_dict().items()}
+    origin = origin_of_model(model.spec)
     for path in checkpoints[1:]:
         other = load_network(path)
+        origin |= origin_of_model(other.spec)
         if _build(other.spec) != _build(model.spec):
             raise ValueError(f"{path} has another architecture or crop than {checkpoints[0]}")
         for name, tensor in other.state_dict().items():
             total[name] += tensor
     model.load_state_dict({name: tensor / len(checkpoints) for name, tensor in total.items()})
+    model.spec = with_origin(model.spec, origin)
     return model
 
 
@@ -228,7 +239,8 @@ def _check_unused(path: Path, config: Config) -> None:
 def _check_same(saved: Config, given: Config, path: Path) -> None:
     # The data may have moved with the run, to another machine.
     roots = {name: True for name in type(given.data).model_fields if name.endswith("root")}
-    movable: Any = {"data": roots | {"more": {"__all__": {"root"}}}, "init": True, "teacher": True}
+    movable: Any = dict.fromkeys(("init", "teacher", "licence"), True)
+    movable["data"] = roots | {"more": {"__all__": {"root"}}}
     before, now = saved.model_dump(exclude=movable), given.model_dump(exclude=movable)
     if changed := [name for name in now if now[name] != before.get(name)]:
         raise ValueError(

@@ -14,6 +14,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from tokenhpe_ros.model import load_network
+from tokenhpe_ros.origin import NOT_STATED, Origin, Source
+from tokenhpe_ros.terms import as_parent
+from training.augment.backgrounds import PHOTOGRAPHS_ORIGIN
 from training.config import Config
 
 Objective = Callable[[Any, Any], dict[str, Tensor]]  # output and batch to losses, with "total"
@@ -30,6 +34,8 @@ class Steps(Dataset[Any]):
 
     It is a pure function of the seed and the step, so that a run resumes exactly.
     """
+
+    origin: Origin = PHOTOGRAPHS_ORIGIN  # with that of each folder that is read
 
     def __init__(self, config: Config, items: int, rank: int, processes: int, views: int) -> None:
         """`views` neighbouring slots of a batch stay in one process."""
@@ -71,6 +77,18 @@ class Task(ABC):
             f"{path.name} {path.stat().st_size} {label}" for path, label in self.examples()
         )
         return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()
+
+    def origin(self) -> Origin:
+        """All that the run learns from, apart from its starting weights."""
+        if self.config.licence == NOT_STATED:
+            return self.steps.origin
+        return self.steps.origin | Origin.of(Source("the run's settings", self.config.licence))
+
+    def origin_of_start(self) -> Origin:
+        init = self.config.init
+        if init and not init.is_file():  # a run may be resumed without it
+            return Origin.of(Source(init.name))
+        return as_parent(init, load_network(init).spec) if init else Origin()
 
     def finish(self, best: Path) -> dict[str, float]:
         """What is left to do for the best checkpoint. Returns what that measured."""

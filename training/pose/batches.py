@@ -18,7 +18,7 @@ from training.data.split import split
 from training.fit.task import Steps, stacked
 from training.pose.negatives import Negatives
 
-_POSE_BIN_DEG = 15
+_POSE_BIN_DEG, _BACK_DEG = 15, 105
 _RAREST_BIN = 60  # faces; rarer poses count as this many, so that a few are not drawn endlessly
 
 
@@ -39,12 +39,15 @@ class Batch(NamedTuple):
         return cls(*stacked(samples))
 
 
-def pose_weights(faces: list[Face], balance: float, person_cap: int | None = None) -> np.ndarray:
+def pose_weights(
+    faces: list[Face], balance: float, person_cap: int | None = None, backs: float = 1.0
+) -> np.ndarray:
     """Chances that sum to one and favour rare yaws and pitches."""
     yaw, pitch, _ = np.array([face.yaw_pitch_roll for face in faces]).T
     bins = np.column_stack([np.abs(yaw), pitch + _POSE_BIN_DEG / 2]) // _POSE_BIN_DEG
     _, index, counts = np.unique(bins, axis=0, return_inverse=True, return_counts=True)
     weights = np.maximum(counts, _RAREST_BIN)[index.ravel()] ** -balance
+    weights = weights * np.where(np.abs(yaw) > _BACK_DEG, backs, 1.0)
     if person_cap:
         people = [face.person for face in faces]
         _, index, counts = np.unique(people, return_inverse=True, return_counts=True)
@@ -64,19 +67,28 @@ class Batches(Steps):
         tables += [(self._load("csv", t.root, t.eye_span_m), t.share) for t in data.more.values()]
         tables = [([f for f in faces if f.person not in held_out], s) for faces, s in tables]
         self.faces = [face for faces, _ in tables for face in faces]
+        balances = [data.balance, *(table.balance for table in data.more.values())]
         self._weights = np.concatenate(
-            [share * pose_weights(faces, data.balance, data.person_cap) for faces, share in tables]
+            [
+                share
+                * pose_weights(
+                    faces, data.balance if own is None else own, data.person_cap, data.backs
+                )
+                for (faces, share), own in zip(tables, balances, strict=True)
+            ]
         )
         per_picture = Counter(face.image for face in tables[0][0])
         alone = [face for face in tables[0][0] if per_picture[face.image] == 1]
         self._negatives = Negatives(data, alone, self._read, config.crop.channels)
+        self.origin |= self._negatives.origin
         super().__init__(config, len(self.faces), rank, processes, self._views)
         self._order: tuple[int, np.ndarray] = -1, np.empty(0)
 
     def _load(self, dataset: str, root: Path, eye_span_m: float | None) -> list[Face]:
         all_round, channels = self._spec.architecture.all_round, self._spec.crop.channels
-        faces = load_dataset(dataset, root, all_round, self._read, channels).faces
-        return [f if f.eye_span_m else replace(f, eye_span_m=eye_span_m) for f in faces]
+        loaded = load_dataset(dataset, root, all_round, self._read, channels)
+        self.origin |= loaded.origin
+        return [f if f.eye_span_m else replace(f, eye_span_m=eye_span_m) for f in loaded.faces]
 
     def __getitem__(self, step: int) -> Batch:
         config = self._config

@@ -24,6 +24,7 @@ class PoseJudge(Judge):
 
     def __init__(self, training: Dataset, tuning: Dataset, may_narrow: bool = True) -> None:
         self._training, self._tuning, self._may_narrow = training, tuning, may_narrow
+        self.origin = training.origin | tuning.origin
 
     def fitted(self, checkpoint: Path) -> float:
         estimator, faces = HeadPoseEstimator(model=checkpoint, device="cpu"), self._tuning.faces

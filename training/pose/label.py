@@ -20,6 +20,7 @@ from tokenhpe_ros.images.crop import cut_crop, square_around
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.model import TokenHPE, load_checkpoint
 from tokenhpe_ros.spec import CropSpec
+from tokenhpe_ros.terms import as_teacher, origin_of_data, write_terms
 from training.data import Face, Reader, load_dataset
 from training.data.face import ImageStore, read_all
 from training.data.rows import BOX, write_rows
@@ -131,6 +132,8 @@ def label(
     ]
     if not rows:
         raise ValueError(f"{checkpoint} is sure of none of the {len(given)} heads in {root}")
+    pictures = origin_of_data(root, (face.image for face in given))
+    write_terms(out, pictures | as_teacher(checkpoint, model.spec))
     write_rows(out, rows)
     return {"labelled": len(rows), "left_out_as_unsure": len(given) - len(rows), "table": str(out)}
 

@@ -14,6 +14,7 @@ from training.pose.batches import Batch
 # Small beside the rotation's loss, which is about 0.1 rad.
 _FACE_WEIGHTS = {"geometry": 1.0, "covariance": 0.01, "confidence": 0.1, "size": 0.2}
 _TEACHER_WEIGHTS = {"taught_rotation": 2.0, "taught_tokens": 0.5}
+_SUREST_RAD = 0.1  # or faces that the model labelled itself would drown the rest
 _STUDENT_DEGREES_OF_FREEDOM = 5  # pose errors have heavy tails
 
 
@@ -32,7 +33,7 @@ def mean_where(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
-def disagreement(predicted: Tensor, batch: Batch) -> Tensor:
+def disagreement(predicted: Tensor, batch: Batch, counts: Tensor | None = None) -> Tensor:
     """Radians between the errors of rows 0 and 1, 2 and 3...: each pair is two views of a face.
 
     About the head's own axes, a label's mistake is the same in both views, and cancels.
@@ -40,19 +41,25 @@ def disagreement(predicted: Tensor, batch: Batch) -> Tensor:
     _, error = rotation_error(predicted.mT, batch.rotation.mT)
     error = torch.where(batch.is_mirrored[:, None], error * error.new_tensor([1, -1, -1]), error)
     apart = (error[::2] - error[1::2]).norm(dim=1)
-    return mean_where(apart, batch.is_face[::2] & batch.is_face[1::2])
+    counts = batch.is_face if counts is None else counts
+    return mean_where(apart, torch.minimum(counts[::2], counts[1::2]))
 
 
 def losses(output: Output, batch: Batch, config: PoseConfig) -> dict[str, Tensor]:
     """Each term that the labels give, by name."""
     angle, error = rotation_error(output.rotation, batch.rotation)
     own_token = output.region_rotations[torch.arange(len(angle), device=angle.device), batch.region]
+    counts = batch.is_face
+    if config.focus and output.covariance is not None:
+        # A crop that cannot be read would otherwise pull as hard as any, and at random.
+        deviation = output.covariance.detach().diagonal(dim1=1, dim2=2).sum(1).sqrt()
+        counts = batch.is_face * deviation.clamp(min=_SUREST_RAD) ** -config.focus
     terms = {
-        "prediction": mean_where(angle, batch.is_face),
-        "orientation": mean_where(rotation_error(own_token, batch.rotation)[0], batch.is_face),
+        "prediction": mean_where(angle, counts),
+        "orientation": mean_where(rotation_error(own_token, batch.rotation)[0], counts),
     }
     if config.agreement_weight:
-        terms["agreement"] = disagreement(output.rotation, batch)
+        terms["agreement"] = disagreement(output.rotation, batch, counts)
     if output.geometry is not None:
         assert output.covariance is not None and output.face_logit is not None
         miss = (output.geometry - batch.geometry).abs().mean(1)
@@ -77,6 +84,7 @@ def weighted_sum(terms: dict[str, Tensor], config: PoseConfig) -> Tensor:
         "prediction": config.prediction_weight,
         "orientation": 1 - config.prediction_weight,
         "agreement": config.agreement_weight,
+        "surface": config.surface_weight,
         **_FACE_WEIGHTS,
         **_TEACHER_WEIGHTS,
     }

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 from numpy.random import Generator
 
 from tokenhpe_ros.geometry.boxes import Box, centre_and_size
 from tokenhpe_ros.geometry.face_shape import face_within
+from tokenhpe_ros.origin import Origin
 from training.augment.backgrounds import random_patch
 from training.config import Data
 from training.data import Face, Reader
 from training.data.face import read_all
-from training.data.scenes import load_pictures
+from training.data.scenes import Picture, load_pictures, origin_of_pictures
 
 _SHARES = {"decoy": 0.25, "scene": 0.4, "beside": 0.2}  # the rest are patterns
 _SIDES_PX = 24, 200
@@ -25,9 +28,16 @@ class Negatives:
         """Each of `faces` is alone in its picture."""
         self._read, self._channels = read, channels
         self._faces = [face for face in faces if abs(face.yaw_pitch_roll[0]) < _FURTHEST_YAW_DEG]
-        self._scenes = load_pictures(data.scenes_root) if data.scenes_root else []
-        self._decoys = load_pictures(data.decoys_root) if data.decoys_root else []
-        read_all((picture.image for picture in self._scenes + self._decoys), read, channels)
+        self.origin = Origin()
+        self._scenes, self._decoys = self._load(data.scenes_root), self._load(data.decoys_root)
+
+    def _load(self, root: Path | None) -> list[Picture]:
+        if root is None:
+            return []
+        pictures = load_pictures(root)
+        read_all((picture.image for picture in pictures), self._read, self._channels)
+        self.origin |= origin_of_pictures(root, pictures)
+        return pictures
 
     def draw(self, rng: Generator) -> tuple[np.ndarray, Box]:
         kind, found = rng.random(), None

@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 
 from tokenhpe_ros import HeadPoseEstimator
-from tokenhpe_ros.model import Output, TokenHPE
+from tokenhpe_ros.model import Output, TokenHPE, load_checkpoint
+from tokenhpe_ros.origin import Origin, Source
 from tokenhpe_ros.runtime.onnx_runtime import is_export_of
 from tokenhpe_ros.runtime.torch_runtime import EagerRuntime
+from tokenhpe_ros.terms import as_teacher
 from training.config import PoseConfig
 from training.data import Dataset
 from training.fit.release import release
@@ -22,8 +24,11 @@ from training.pose.batches import Batch, Batches
 from training.pose.evaluate import evaluate
 from training.pose.judge import PoseJudge
 from training.pose.loss import losses, weighted_sum
+from training.pose.surface import Surface
 from training.pose.teacher import Teacher
 from training.pose.transfer import start_from
+
+_PRETRAINED_TERMS = "Its pretraining data's terms; ImageNet is for non-commercial research only"
 
 
 def initial_model(config: PoseConfig) -> TokenHPE:
@@ -47,9 +52,12 @@ class PoseTask(Task):
 
     def objective(self, model: TokenHPE) -> Objective:
         teacher = Teacher(self.config.teacher, model) if self.config.teacher else None
+        surface = Surface(model) if self.config.surface_weight else None
 
         def objective(output: Output, batch: Batch) -> dict[str, Tensor]:
             terms = losses(output, batch, self.config)
+            if surface:
+                terms["surface"] = surface.loss(batch)
             if teacher:
                 terms |= teacher.losses(output, batch)
             return terms | {"total": weighted_sum(terms, self.config)}
@@ -66,6 +74,16 @@ class PoseTask(Task):
     def examples(self) -> Iterable[tuple[Path, object]]:
         faces = *self.steps.faces, *self.steps.validation_faces
         return ((face.image, (face.box, face.yaw_pitch_roll, face.eyes)) for face in faces)
+
+    def origin(self) -> Origin:
+        origin, teacher = super().origin(), self.config.teacher
+        return origin | as_teacher(teacher, load_checkpoint(teacher).spec) if teacher else origin
+
+    def origin_of_start(self) -> Origin:
+        config, backbone = self.config, self.config.architecture.backbone
+        if config.init or not config.pretrained or backbone in (None, "plain"):
+            return super().origin_of_start()
+        return Origin.of(Source(f"timm's {backbone}", _PRETRAINED_TERMS))
 
     def finish(self, best: Path) -> dict[str, float]:
         """A fine-tuned model is released as the shipped ones were, and scored as it will run."""

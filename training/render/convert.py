@@ -15,12 +15,21 @@ import cv2
 import numpy as np
 
 from tokenhpe_ros.images.compressed import decode_image
+from tokenhpe_ros.origin import Origin, Source
+from tokenhpe_ros.terms import write_terms
 from training.render.body import ANCESTRIES
-from training.render.formats import diffuse_texture, read_fitting, read_obj, read_target
+from training.render.formats import (
+    diffuse_texture,
+    read_fitting,
+    read_obj,
+    read_target,
+    stated_source,
+)
 from training.render.parts import MORPH_STEPS_PER_DM
 
 log = logging.getLogger(__name__)
 
+_ANNY = Source("MakeHuman's body and morphs", "CC0", "The MakeHuman team, NAVER and Mika Suominen")
 _LOWEST_DM = 2.6  # below the chest, nothing is in the picture
 _LANDMARK_VERTICES = {"left_eye_corner": [6805], "right_eye_corner": [21], "chin": [5296]}
 _FEATURES = (
@@ -129,7 +138,11 @@ def _write_fitted(path: Path, kind: str, body: dict[str, Any], out: Path) -> str
     return kind
 
 
-def _write_assets(folder: Path, body: dict[str, Any], out: Path, counts: Counter[str]) -> None:
+def _write_assets(
+    folder: Path, body: dict[str, Any], out: Path, counts: Counter[str]
+) -> list[Source]:
+    """Returns the terms of those that were written."""
+    sources = []
     for kind in (*_FOLDERS, "skins"):
         for path in sorted(folder.glob(f"{kind}/**/*.{'mhmat' if kind == 'skins' else 'mhclo'}")):
             try:
@@ -137,11 +150,14 @@ def _write_assets(folder: Path, body: dict[str, Any], out: Path, counts: Counter
                     if _NATURAL_SKIN.search(path.stem):
                         _write_texture(path, out / kind / f"{path.stem}.webp", 1024)
                         counts[kind] += 1
+                        sources.append(stated_source(path))
                 elif written := _write_fitted(path, kind, body, out):
                     counts[written] += 1
+                    sources.append(stated_source(path))
             except (ValueError, KeyError, IndexError, OSError) as error:
                 log.warning("Skipped %s: %s", path, error)
                 counts["skipped"] += 1
+    return sources
 
 
 def convert(anny: Path, assets: list[Path], out: Path) -> dict[str, int]:
@@ -159,8 +175,8 @@ def convert(anny: Path, assets: list[Path], out: Path) -> dict[str, int]:
         np.savez_compressed(partial / "body.npz", **body)
         np.savez_compressed(partial / "targets.npz", **morphs)
         counts = Counter(morphs=len(morphs))
-        for folder in assets:
-            _write_assets(folder, body, partial, counts)
+        sources = [s for folder in assets for s in _write_assets(folder, body, partial, counts)]
+        write_terms(partial, Origin.of(_ANNY, *sources))
         if lacking := [kind for kind in ("skins", "eyes") if not counts[kind]]:
             raise ValueError(f"--assets holds no usable {' or '.join(lacking)}")
         partial.rename(out)

@@ -15,13 +15,16 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from tqdm import tqdm
 
 from tokenhpe_ros.files import written_atomically
-from training.augment.backgrounds import patch_of, random_patch
+from tokenhpe_ros.origin import Origin
+from tokenhpe_ros.terms import origin_of_data, write_terms
+from training.augment.backgrounds import PHOTOGRAPHS_ORIGIN, patch_of, random_patch
 from training.data import read_image
 from training.data.rows import write_rows
-from training.data.scenes import load_pictures
+from training.data.scenes import load_pictures, origin_of_pictures
 from training.render.painter import Light, Painter
 from training.render.parts import Parts
 from training.render.person import random_person
+from training.render.variety import vary
 from training.render.view import labels, random_view
 
 VIEWS = 3  # of each person; dressing one costs as much as drawing them
@@ -68,6 +71,7 @@ class _Job:
     def _views_of(self, number: int, parts: Parts, painter: Painter) -> Iterator[dict[str, Any]]:
         rng = np.random.default_rng([self.seed, number])
         person = random_person(parts, rng)
+        vary(person, rng)
         painter.load(person.meshes)
         for index in range(VIEWS):
             view, stem = random_view(person, rng), f"{number // 1000:04}/{number:07}_{index}"
@@ -126,11 +130,15 @@ def render(
             f"--count is {count}, --size {size_px} and --seed {seed}; they must be 1 to "
             f"{MAX_COUNT:,}, {SIZES_PX[0]} to {SIZES_PX[1]}, and 0 or more"
         )
-    scenes = [picture.image for picture in load_pictures(scenes_root)] if scenes_root else []
+    pictures = load_pictures(scenes_root) if scenes_root else []
+    scenes, origin = [picture.image for picture in pictures], origin_of_data(parts_folder)
+    if scenes_root:
+        origin |= origin_of_pictures(scenes_root, pictures)
     Parts(parts_folder)  # a bad folder is named before anything is written
     settings = {"seed": seed, "size_px": size_px} | ({"scenes": len(scenes)} if scenes else {})
     journal, wanted = out / "progress.jsonl", -(-count // VIEWS)
     people = _finished(journal, settings)
+    write_terms(out, origin | PHOTOGRAPHS_ORIGIN | (origin_of_data(out) if people else Origin()))
     left = _Shared(_Job(parts_folder, out, seed, size_px, scenes), range(len(people), wanted))
     loader = DataLoader(left, batch_size=None, num_workers=workers)
     with journal.open("a") as file:

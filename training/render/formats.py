@@ -11,11 +11,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tokenhpe_ros.origin import NOT_STATED, Source
+
 
 def _lines(path: Path) -> list[list[str]]:
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     lines = map(str.split, data.decode(errors="replace").splitlines())
     return [words for words in lines if words and not words[0].startswith(("#", "//"))]
+
+
+def stated_source(path: Path) -> Source:
+    """An asset's terms, as the comments at its top give them."""
+    text = path.read_bytes().decode(errors="replace")
+
+    def stated(key: str) -> str:
+        found = re.search(rf"^#?[ \t]*{key}:?[ \t]+(\S.*)", text, re.M | re.I)
+        return found[1].strip() if found else ""
+
+    is_relicensed = "explicitly released as CC0" in text  # MakeHuman's own, since 2020
+    licence = "CC0" if is_relicensed else stated("licen[cs]e") or NOT_STATED
+    return Source(f"MakeHuman {path.stem}", licence, stated("author"))
 
 
 class Obj(NamedTuple):

@@ -1,0 +1,3 @@
+name: FairFace
+licence: CC BY 4.0
+credit: Kimmo Karkkainen and Jungseock Joo, 2021
