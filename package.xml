@@ -6,7 +6,7 @@
   <description>Head pose and attention from camera images, with TokenHPE.</description>
   <maintainer email="maintainers@users.noreply.tokenhperos.example">tokenhpe_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
-  <license file="models/README.md">Weights: non-commercial research only</license>
+  <license file="models/README.md">Weights: CC BY 4.0 for those named open; the others non-commercial research only</license>
 
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

@@ -6,13 +6,14 @@ import argparse
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks.finding import Finder
-from benchmarks.report import show
+from benchmarks.report import median_ms, show
 from tokenhpe_ros import HeadDetector
 from tokenhpe_ros.arguments import add_model_arguments, estimator_from
 from tokenhpe_ros.geometry.boxes import Detection, centre_and_size
@@ -20,6 +21,7 @@ from tokenhpe_ros.geometry.face_shape import face_within
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.inputs.shot import Shot
 from tokenhpe_ros.offline.scene import CAMERA, Placement, compose, crowd
+from tokenhpe_ros.runtime.shipped import detector_for
 from training.data import load_dataset, read_image
 from training.data.scenes import load_pictures
 from training.detector.evaluate import score
@@ -98,12 +100,8 @@ def speed(detector: HeadDetector, yunet: Path | None) -> None:
         calls: list[Callable[[np.ndarray], object]] = [detector.detect]
         if yunet:
             calls.append(cv2.FaceDetectorYN.create(str(yunet), "", (width, height), 0.7).detect)
-        times_s = []
-        for call in calls * max(5, 30_000_000 // (width * height)):
-            started = time.perf_counter()
-            call(image)
-            times_s.append(time.perf_counter() - started)
-        ours_ms, *theirs_ms = 1e3 * np.median(np.reshape(times_s, (-1, len(calls))), axis=0)
+        rounds = max(5, 30_000_000 // (width * height))
+        ours_ms, *theirs_ms = median_ms([partial(call, image) for call in calls], rounds)
         show(f"{width}x{height}: ms", ours_ms)
         for ms in theirs_ms:
             show(f"as a share of YuNet's {ms:.1f} ms", ours_ms / ms, 1 / 3)
@@ -124,7 +122,9 @@ def main() -> None:
     arguments = parser.parse_args()
     cv2.setNumThreads(arguments.threads)
     estimator = estimator_from(arguments)
-    ours = HeadDetector(arguments.detector, arguments.device, arguments.threads)
+    ours = HeadDetector(
+        detector_for(estimator.spec, arguments.detector), arguments.device, arguments.threads
+    )
     for part in (parts[name] for name in arguments.parts if name in parts):
         rows = part(Finder(estimator, ours), arguments.data)
         peer = arguments.peer if part is not newcomer else None

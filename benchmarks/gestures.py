@@ -20,6 +20,7 @@ from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.people.gestures import GESTURES
 from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.runtime.shipped import detector_for
 from tokenhpe_ros.settings import Settings
 from tools.stage import Actor, Standing, cast, film
 
@@ -63,7 +64,8 @@ def found_in(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_model_arguments(parser)
-    models = estimator_from(parser.parse_args()), HeadDetector()
+    estimator = estimator_from(parser.parse_args())
+    models = estimator, HeadDetector(detector_for(estimator.spec))
     cv2.setNumThreads(1)
     for name, span_deg in itertools.product(GESTURES, (10, 20, 30)):
         are_found = [

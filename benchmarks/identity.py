@@ -24,6 +24,7 @@ from tokenhpe_ros.inputs.shot import Shot, Surroundings
 from tokenhpe_ros.offline.scene import CAMERA
 from tokenhpe_ros.pipeline import Pipeline
 from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.runtime.shipped import detector_for
 from tokenhpe_ros.settings import Settings
 from tools.stage import Actor, Standing, film, panned_by
 
@@ -210,7 +211,7 @@ def main() -> None:
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     models, parts = (
-        Models(estimator_from(arguments), HeadDetector()),
+        Models(estimator := estimator_from(arguments), HeadDetector(detector_for(estimator.spec))),
         Parts(arguments.data / "makehuman"),
     )
     faces = [

@@ -1,8 +1,22 @@
-"""Prints a measurement beside its target."""
+"""Times calls, and prints a measurement beside its target."""
 
 from __future__ import annotations
 
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
+
+
+def median_ms(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """They alternate, so that a drifting machine slows them alike."""
+    times_s = []
+    for call in [*calls] * rounds:
+        started = time.perf_counter()
+        call()
+        times_s.append(time.perf_counter() - started)
+    return (1e3 * np.median(np.reshape(times_s, (rounds, -1)), axis=0)).tolist()
 
 
 def show(name: str, value: Any, most: float | None = None, least: float | None = None) -> None:

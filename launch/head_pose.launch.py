@@ -26,7 +26,7 @@ ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, descript
     "faces": ("faces", "The detector's vision_msgs/Detection2DArray.", None),
     "depth": ("depth", "A depth image aligned with the camera's.", None),
     "regions": ("", "9 or 11: which shipped model. By default params_file's, or 11.", None),
-    "model": ("", "fast, or a checkpoint of your own.", None),
+    "model": ("", "fast, open (for commercial use), or a checkpoint of your own.", None),
     "device": ("", "auto, cpu, cuda or tensorrt. By default params_file's, or auto.", None),
     "face_source": ("", "detections or ros4hri. By default params_file's, or detections.", None),
     "detector": (
@@ -34,7 +34,7 @@ ARGUMENTS: dict[str, tuple[str, str, list[str] | None]] = {  # default, descript
         "auto searches for heads unless the boxes give some. By default params_file's, or auto.",
         ["", "auto", "builtin", "none"],
     ),
-    "detector_model": ("", "A detector's file, YuNet's, or 'hub' to download YuNet.", None),
+    "detector_model": ("", "open, a detector's file, YuNet's, or 'hub' to download YuNet.", None),
     "rviz": ("false", "Start rviz2.", SWITCH),
     "rviz_frame": ("", "rviz2's fixed frame; by default the one that the heads are in.", None),
     "params_file": ("", "A YAML file of parameters; arguments given here win.", None),
@@ -95,6 +95,19 @@ def _has_detector_section(params_file: Path) -> bool:
     return re.search(r"^[^#\n]*\bface_detector\W?\s*:", params_file.read_text(), re.M) is not None
 
 
+def _model_in(params_file: Path) -> str:
+    """The pose node's, since the detector's node has to keep to the same terms."""
+
+    def models(tree: Any) -> list[str]:
+        if not isinstance(tree, dict):
+            return []
+        own = (tree.get("ros__parameters") or {}).get("model")
+        below = [part for name, part in tree.items() if name != "ros__parameters"]
+        return [str(own)] if own else [model for part in below for model in models(part)]
+
+    return ["", *models(yaml.safe_load(params_file.read_text()))][-1]
+
+
 def _nodes(context: LaunchContext) -> list[Node]:
     given = {name: context.launch_configurations[name] for name in ARGUMENTS}
     if given["regions"] not in ("", "9", "11"):
@@ -135,12 +148,15 @@ def _nodes(context: LaunchContext) -> list[Node]:
         )
     ]
     if has_own_node:
+        fixed: dict[str, Any] = {"give_way": given["detector"] != "builtin"}
+        if model := given["model"] or _model_in(params_file):
+            fixed["model"] = ParameterValue(model, value_type=str)
         nodes.append(
             Node(
                 package="tokenhpe_ros",
                 executable="face_detector_node",
                 name="face_detector",
-                parameters=files + only("detector_model", give_way=given["detector"] != "builtin"),
+                parameters=files + only("detector_model", **fixed),
                 **common,
             )
         )

@@ -10,7 +10,7 @@ from tokenhpe_ros.runtime.shipped import SHIPPED_REGIONS
 
 
 def add_model_arguments(parser: argparse.ArgumentParser, device: bool = True) -> None:
-    parser.add_argument("--model", help="a .safetensors, .onnx or .tar checkpoint, or 'fast'")
+    parser.add_argument("--model", help="fast, open, or a .safetensors, .onnx or .tar checkpoint")
     parser.add_argument(
         "--regions", type=int, choices=SHIPPED_REGIONS, default=11, help="picks a shipped model"
     )

@@ -80,7 +80,7 @@ def _add_predict_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fps", type=float, help="takes a folder's images as one sequence")
     parser.add_argument("--camera", type=float, nargs=4, metavar=("FX", "FY", "CX", "CY"))
     parser.add_argument(
-        "--detector", help="auto, builtin, none, a detector's file, or hub for YuNet"
+        "--detector", help="auto, builtin, none, open, a detector's file, or hub for YuNet"
     )
     parser.add_argument("--params-file", type=Path, help="the node's YAML; options win over it")
     corners = "X0", "Y0", "X1", "Y1"

@@ -14,6 +14,7 @@ from tokenhpe_ros.inputs.shot import Shot
 from tokenhpe_ros.people.room import Room
 from tokenhpe_ros.people.scene import Scene
 from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.runtime.shipped import detector_for
 from tokenhpe_ros.settings import NodeSettings, Settings
 
 
@@ -29,22 +30,24 @@ def load_models(
 ) -> Models:
     """What is already `loaded` is kept, unless its settings have changed."""
 
-    def choices(s: NodeSettings) -> tuple[tuple[int, str, str, int], tuple[str, str, int] | None]:
-        searches = s.detector != "none" and s.face_source != "ros4hri"
-        machine = s.device, s.threads
-        return (s.regions, s.model, *machine), (s.detector_model, *machine) if searches else None
+    def pose_choice(s: NodeSettings) -> tuple[int, str, str, int]:
+        return s.regions, s.model, s.device, s.threads
 
-    pose, detector = choices(settings)
+    def detector_choice(s: NodeSettings, pose: HeadPoseEstimator) -> tuple[str, str, int] | None:
+        searches = s.detector != "none" and s.face_source != "ros4hri"
+        return (
+            (detector_for(pose.spec, s.detector_model), s.device, s.threads) if searches else None
+        )
+
     cv2.setNumThreads(settings.threads)
-    models, (old_pose, old_detector) = (
-        (loaded[0], choices(loaded[1])) if loaded else (None, (None, None))
-    )
-    return Models(
-        models.estimator if models and pose == old_pose else HeadPoseEstimator(*pose),
-        models.detector
-        if models and detector == old_detector
-        else detector and HeadDetector(*detector),
-    )
+    if loaded and pose_choice(loaded[1]) == pose_choice(settings):
+        estimator = loaded[0].estimator
+    else:
+        estimator = HeadPoseEstimator(*pose_choice(settings))
+    detector = detector_choice(settings, estimator)
+    if loaded and detector_choice(loaded[1], loaded[0].estimator) == detector:
+        return Models(estimator, loaded[0].detector)
+    return Models(estimator, detector and HeadDetector(*detector))
 
 
 class Pipeline:

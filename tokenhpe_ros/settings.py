@@ -16,7 +16,9 @@ T = TypeVar("T")
 
 ROBOT, NONE = "robot", "none"
 MAX_TARGETS, MOST_FACES = 100, 256
-DETECTOR_MODEL = "A detector's file, YuNet's, or 'hub' to download YuNet. Empty is the built-in."
+DETECTOR_MODEL = (
+    "open, a detector's file, YuNet's, or 'hub' to download YuNet. Empty goes with the model."
+)
 TARGETS = "targets."
 _ROS_OWN_PARAMETERS = "use_sim_time", "start_type_description_service", "qos_overrides."
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -160,7 +162,7 @@ class Settings(PeopleSettings):
 @dataclass(frozen=True)
 class NodeSettings(Settings):
     regions: int = setting(11, "Which shipped model to run.", choices=SHIPPED_REGIONS)
-    model: str = setting("", "fast, or a .safetensors, .onnx or .tar file; overrides regions.")
+    model: str = setting("", "fast, open, or a checkpoint's file; overrides regions.")
     device: str = setting("auto", "Where the models run; auto prefers a GPU.", choices=DEVICES)
     threads: int = setting(1, "CPU threads for the models and OpenCV.", range=(1, 64))
     detector_model: str = setting("", DETECTOR_MODEL)

@@ -132,8 +132,11 @@ class ModelSpec:
     # Added about each axis before the scale. Faces' labels hide an error that backs' do not.
     covariance_floor_deg: float = 0.0
     origin: Origin = field(default_factory=Origin)
+    both_ways: bool = False  # every crop is read in a mirror too, which a small network can afford
 
     def __post_init__(self) -> None:
+        if self.both_ways and not self.architecture.face_outputs:
+            raise ValueError("both_ways needs face_outputs")
         _require_range("covariance_scale", self.covariance_scale, 1e-3, 1e3)
         _require_range("covariance_floor_deg", self.covariance_floor_deg, 0.0, 45.0)
 

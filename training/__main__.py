@@ -127,11 +127,12 @@ def _release(arguments: argparse.Namespace) -> Result:
 
     training, tuning = arguments.calibration_root, arguments.root
     judge: Judge = (
-        DetectorJudge(training, tuning)
+        DetectorJudge(training, tuning, arguments.least_score)
         if isinstance(load_network(arguments.checkpoint), DetectorNetwork)
         else PoseJudge(
             load_dataset("csv", training),
             load_dataset(arguments.dataset or kind_of(tuning), tuning),
+            may_narrow=not arguments.widen_only,
         )
     )
     return _as_lines(release(arguments.checkpoint, arguments.out, judge, arguments.open))
@@ -285,6 +286,8 @@ def _parser() -> argparse.ArgumentParser:
     release.add_argument("checkpoint", type=Path)
     release.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
     release.add_argument("--calibration-root", type=Path, required=True, help="training data")
+    release.add_argument("--least-score", type=float, help="a detector's, 0.15 to 0.9; else fitted")
+    release.add_argument("--widen-only", action="store_true", help="never narrow the covariance")
     release.add_argument("--open", action="store_true", help="refuse unless it may be CC BY 4.0")
     _add_dataset_arguments(release)
     return parser

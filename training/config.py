@@ -128,6 +128,7 @@ class PoseConfig(Config):
     teacher: Path | None = None  # a checkpoint to imitate, beside the labels
     covariance_scale: float = Field(default=1.0, gt=0)  # fitted by `python -m training release`
     covariance_floor_deg: float = Field(default=0.0, ge=0, le=45)
+    both_ways: bool = False
 
     @property
     def spec(self) -> ModelSpec:
@@ -138,6 +139,7 @@ class PoseConfig(Config):
             self.training_data,
             self.licence,
             self.covariance_floor_deg,
+            both_ways=self.both_ways,
         )
 
 

@@ -62,7 +62,7 @@ $(RUNS)/open_detector/done: | $(RUNS)/open_detector_start/done $(call labels_by,
 
 $(RUNS)/open/released: | $(RUNS)/open/done $(OPEN)/unseen_renders/labels.csv
 	$(TRAINING) release $(@D)/average.safetensors --out $(MODELS)/tokenhpe_open.safetensors --open \
-	  --calibration-root $(OPEN)/renders --root $(OPEN)/unseen_renders && touch $@
+	  --calibration-root $(OPEN)/renders --root $(OPEN)/unseen_renders --widen-only && touch $@
 $(RUNS)/open_detector/released: | $(RUNS)/open_detector/done $(OPEN)/unseen_scenes/labels.csv
 	$(TRAINING) release $(@D)/last.safetensors --out $(MODELS)/head_detector_open.safetensors --open \
-	  --calibration-root $(OPEN)/scenes --root $(OPEN)/unseen_scenes && touch $@
+	  --calibration-root $(OPEN)/scenes --root $(OPEN)/unseen_scenes --least-score 0.6 && touch $@

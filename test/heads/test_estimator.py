@@ -23,7 +23,7 @@ from training.data import load_dataset, read_image
 from training.pose.evaluate import evaluate
 
 
-@pytest.mark.parametrize(("regions", "model"), [(9, None), (11, None), (11, "fast")])
+@pytest.mark.parametrize(("regions", "model"), [(9, None), (11, None), (11, "fast"), (11, "open")])
 def test_a_portrait_gives_a_frontal_pose_with_a_covariance(regions, model):
     estimator = HeadPoseEstimator(regions, model)
     [pose] = estimator.estimate(PICTURE, [PERSON.box], CAMERA)
@@ -171,3 +171,14 @@ def test_a_gpu_that_no_library_can_use_is_named_and_auto_takes_the_cpu(monkeypat
     assert "torch:" in caplog.text and "onnxruntime-gpu" in caplog.text
     with pytest.raises(ModelError, match="nothing can use the GPU"):
         HeadPoseEstimator(device="cuda")
+
+
+def test_a_model_that_reads_both_ways_gives_a_mirrored_face_the_mirrored_pose():
+    estimator = HeadPoseEstimator(model="open", device="cpu")
+    x0, y0, x1, y1 = PERSON.box
+    [plain] = estimator.estimate(PICTURE, [PERSON.box])
+    [mirrored] = estimator.estimate(PICTURE[:, ::-1], [(639 - x1, y0, 639 - x0, y1)])
+    assert estimator.spec.both_ways
+    assert np.multiply(mirrored.yaw_pitch_roll, (-1, 1, -1)) == pytest.approx(
+        plain.yaw_pitch_roll, abs=0.3
+    )

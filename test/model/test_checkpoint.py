@@ -34,7 +34,7 @@ def test_shipped_files_are_small_and_state_their_terms(name):
     spec = load_checkpoint(path).spec
     assert spec == HeadPoseEstimator(model=path.with_suffix(".onnx"), device="cpu").spec
     assert "model-labelled" in spec.training_data
-    assert "Non-commercial" in spec.licence
+    assert ("CC BY 4.0" if name == "open" else "Non-commercial") in spec.licence
     assert max(file.stat().st_size for file in (path, path.with_suffix(".onnx"))) <= 15e6
 
 

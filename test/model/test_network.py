@@ -23,8 +23,12 @@ from tokenhpe_ros.runtime.torch_runtime import HalfPrecision, torch_runtime
 
 @pytest.fixture(scope="module")
 def crops(estimator):
+    return crops_for(estimator.spec.crop)
+
+
+def crops_for(spec):
     people = [person._replace(roll_deg=4 * i - 30) for i, person in enumerate(crowd(17))]
-    frame, spec = Frame.from_array(compose(people)), estimator.spec.crop
+    frame = Frame.from_array(compose(people))
     return np.array([cut_crop(frame, square_around(p.box, spec), spec) for p in people])
 
 
@@ -49,10 +53,11 @@ def _area(six):
 
 @pytest.mark.parametrize("name", SHIPPED_NAMES)
 @pytest.mark.parametrize("faces", [1, 4, 17])
-def test_the_shipped_export_agrees_with_torch(crops, name, faces):
+def test_the_shipped_export_agrees_with_torch(name, faces):
     runtime = load_runtime(named_checkpoint(name), "cpu", 1)
     assert "ONNX" in runtime.description
-    assert degrees_from_torch(runtime.run(crops[:faces]), crops[:faces], name).max() < 1.5
+    crops = crops_for(runtime.spec.crop)[:faces]
+    assert degrees_from_torch(runtime.run(crops), crops, name).max() < 1.5
 
 
 def test_exporting_a_shipped_model_leaves_the_shipped_export_alone(tmp_path, monkeypatch):

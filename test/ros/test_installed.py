@@ -95,6 +95,19 @@ def test_a_params_file_with_a_face_detector_section_starts_that_node(rig, worksp
 
 
 @needs_launch
+def test_the_open_model_brings_its_detector_to_a_node_of_its_own(rig, workspace, tmp_path):
+    sections = "/**/face_detector: {ros__parameters: {max_rate_hz: 9}}"
+    sections += "\n/**/head_pose: {ros__parameters: {model: open}}"
+    (tmp_path / "own.yaml").write_text(sections)
+    rig.node.destroy_publisher(rig.faces)
+    arguments = f"namespace:={rig.namespace}", f"params_file:={tmp_path / 'own.yaml'}"
+    rig.run(*workspace, "ros2", "launch", NAME, "head_pose.launch.py", *arguments)
+    rig.wait(lambda: "Finding faces with head_detector_open" in rig.log)
+    rig.warm_up(PICTURE, None, topic="~/pose")
+    assert not re.search(r"(head_detector|tokenhpe_(9|11|fast))\.", rig.log)
+
+
+@needs_launch
 def test_the_ros4hri_launch_file_takes_rep_155s_faces(rig, workspace):
     pytest.importorskip("hri_msgs")
     arguments = f"namespace:={rig.namespace}", "face_detect:=false"

@@ -39,7 +39,7 @@ class HeadDetector:
     def __init__(
         self, model: str | Path | None = None, device: str = "auto", threads: int = 1
     ) -> None:
-        """`model` is a detector's file, YuNet's, or "hub" to fetch YuNet; else the shipped one."""
+        """`model` is "open", a detector's file, YuNet's, or "hub" to fetch YuNet."""
         if model == "cascade":  # parameter files of release 0.1 may say so
             log.warning("The detector 'cascade' is now the built-in one; leave the name out.")
             model = None

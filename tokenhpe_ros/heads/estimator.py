@@ -33,7 +33,7 @@ class HeadPoseEstimator:
         threads: int = 1,
         eye_span_m: float | None = None,
     ) -> None:
-        """`model` is a checkpoint's path or "fast"; without it, `regions` picks a shipped one."""
+        """`model` is a path, "fast" or "open"; without it, `regions` picks a shipped model."""
         if eye_span_m is not None and not 0 < eye_span_m < 1:
             raise ValueError(
                 f"eye_span_m is {eye_span_m}; it must be in metres, about {EYE_SPAN_M}"
@@ -84,6 +84,7 @@ class HeadPoseEstimator:
         self, frame: Frame, camera: Camera | None, aims: Mapping[int, Aim], both_ways: bool
     ) -> Results:
         results: Results = {}
+        both_ways |= self.spec.both_ways
         items, batch = list(aims.items()), MAX_BATCH // (1 + both_ways)
         for start in range(0, len(items), batch):
             views: dict[int, View] = {}

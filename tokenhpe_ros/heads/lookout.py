@@ -24,6 +24,7 @@ from tokenhpe_ros.heads.trust import Trust
 from tokenhpe_ros.images.crop import BoxError, check_box
 from tokenhpe_ros.inputs.shot import Shot
 from tokenhpe_ros.problems import Problems
+from tokenhpe_ros.runtime.shipped import OPEN, keeps_to_open
 from tokenhpe_ros.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -54,13 +55,13 @@ class Lookout:
         self._search: Search | None = None
         self._unsearched: _Image | None = None
         self._view: tuple[object, int, int] | None = None  # timeline, width and height
-        self._stand_in: HeadPoseEstimator | None = None
         self._heard_s = -math.inf  # of the last image that had heads or boxes
         self._had_heads = self._is_standing_by = False
         self.configure(models, settings)
 
     def configure(self, models: Models, settings: Settings) -> None:
         (self._estimator, self._detector), self._settings = models, settings
+        self._stand_in: HeadPoseEstimator | None = None
         self._follow = self._estimator.spec.architecture.face_outputs and settings.follow_s > 0
         if settings.detector == "none":
             self._detector = None
@@ -271,7 +272,8 @@ class Lookout:
         is_faint = self._detector is not None and self._detector.is_faint(head)
         judges = [self._estimator]
         if not self._estimator.spec.architecture.face_outputs:  # it would take anything for a face
-            self._stand_in = self._stand_in or HeadPoseEstimator(model="fast", device="cpu")
+            name = OPEN if keeps_to_open(self._estimator.spec) else "fast"
+            self._stand_in = self._stand_in or HeadPoseEstimator(model=name, device="cpu")
             judges.insert(0, self._stand_in)
         for judge in judges:
             [pose] = judge.estimate_frame(image.shot.frame, [box], image.shot.camera, [turns])

@@ -14,12 +14,14 @@ from vision_msgs.msg import Detection2DArray
 
 from tokenhpe_ros.geometry.face_shape import face_within
 from tokenhpe_ros.heads.detector import HeadDetector
+from tokenhpe_ros.heads.estimator import HeadPoseEstimator
 from tokenhpe_ros.images.compressed import frame_from_message
 from tokenhpe_ros.ros.images import ImageSubscription
 from tokenhpe_ros.ros.matched import REFRESH_PERIOD_S, MatchedSubscription
 from tokenhpe_ros.ros.messages import faces_message
 from tokenhpe_ros.ros.parameters import OPTIONS, Parameters
 from tokenhpe_ros.ros.running import run, steady_timer
+from tokenhpe_ros.runtime.shipped import detector_for
 from tokenhpe_ros.settings import DETECTOR_MODEL, Checked, setting
 
 NAME = "face_detector"
@@ -28,6 +30,7 @@ NAME = "face_detector"
 @dataclass(frozen=True)
 class DetectorSettings(Checked):
     detector_model: str = setting("", DETECTOR_MODEL, read_only=True)
+    model: str = setting("", "The pose model, if its own detector is wanted.", read_only=True)
     max_rate_hz: float = setting(
         5.0, "Detections per second, at most.", range=(0.1, 1000.0), read_only=True
     )
@@ -39,7 +42,10 @@ class DetectorNode(Node):
         super().__init__(NAME, **OPTIONS, **options)
         self._settings = Parameters(self, DetectorSettings, lambda *_: None).settings
         cv2.setNumThreads(1)
-        self._detector = HeadDetector(self._settings.detector_model)
+        name, pose_model = self._settings.detector_model, self._settings.model
+        if pose_model:
+            name = detector_for(HeadPoseEstimator(model=pose_model, device="cpu").spec, name)
+        self._detector = HeadDetector(name)
         self._faces = self.create_publisher(Detection2DArray, "faces", 10)
         self._images: MatchedSubscription | None = None
         self._detected_s = -math.inf

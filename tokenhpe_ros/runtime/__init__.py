@@ -11,7 +11,12 @@ import numpy as np
 from tokenhpe_ros.dependencies import explained_imports
 from tokenhpe_ros.files import digest
 from tokenhpe_ros.runtime.base import Runtime
-from tokenhpe_ros.runtime.shipped import named_checkpoint, shipped_checkpoint, shipped_detector
+from tokenhpe_ros.runtime.shipped import (
+    SHIPPED_DETECTORS,
+    named_checkpoint,
+    shipped_checkpoint,
+    shipped_detector,
+)
 from tokenhpe_ros.spec import ModelError
 
 __all__ = ["DEVICES", "Runtime", "detector_path", "has_gpu", "load_runtime", "model_path"]
@@ -38,18 +43,18 @@ def model_path(regions: int, model: str | Path | None) -> Path:
     if not path.is_file():
         raise ModelError(
             f"The model {path} is not a file. Give a .safetensors, .onnx or .tar checkpoint, "
-            "'fast', or no model for the shipped one that `regions` picks."
+            "'fast', 'open', or no model for the shipped one that `regions` picks."
         )
     return path
 
 
 def detector_path(model: str | Path | None) -> Path:
-    is_shipped = not model or model == "builtin"
-    path = shipped_detector() if is_shipped else named_checkpoint(str(model))
+    name = str(model or "builtin").lower()
+    path = shipped_detector(name) if name in SHIPPED_DETECTORS else named_checkpoint(str(model))
     if not path.is_file():
         raise ModelError(
             f"The detector {path} is not a file. Give a detector's .safetensors or .onnx file, "
-            "or none for the shipped one."
+            "'open', or none for the default one."
         )
     return path
 

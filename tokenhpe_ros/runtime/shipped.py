@@ -8,7 +8,7 @@ from tokenhpe_ros.spec import ModelError, ModelSpec
 
 SHIPPED_REGIONS = (9, 11)
 OPEN = "open"
-SHIPPED_NAMES = ("9", "11", "fast")
+SHIPPED_NAMES = ("9", "11", "fast", OPEN)
 SHIPPED_DETECTORS = {"builtin": "head_detector", OPEN: "head_detector_open"}
 
 

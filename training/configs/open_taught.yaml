@@ -2,7 +2,6 @@
 base: open_start
 init: runs/open_start/average.safetensors
 seed: 1
-agreement_weight: 0.5
 surface_weight: 0.3
 data:
   scenes_root: data/open/scenes
@@ -20,5 +19,5 @@ augment:
   sculpting: 0.3
   turn_deg: 6
   relighting: 0.06
-  backgrounds: 0.09
-schedule: {epochs: 14, learning_rate: 1.8e-3, last_rate_share: 0.3, average_from: 12}
+  backgrounds: 0.08
+schedule: {epochs: 16, learning_rate: 1.5e-3, last_rate_share: 0.4, average_from: 13}

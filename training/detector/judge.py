@@ -20,7 +20,11 @@ _LEAST_SCORES = 0.15, 0.9
 class DetectorJudge(Judge):
     error_name, fitted_name, most_int8_cost = "missed", "least_score", 0.01
 
-    def __init__(self, training_root: Path, tuning_root: Path) -> None:
+    def __init__(self, training_root: Path, tuning_root: Path, least_score: float | None) -> None:
+        """A `least_score` that is given is not fitted."""
+        if least_score is not None and not _LEAST_SCORES[0] <= least_score <= _LEAST_SCORES[1]:
+            raise ValueError(f"--least-score is {least_score}; it must be within {_LEAST_SCORES}")
+        self._least_score = least_score
         training, tuning = load_pictures(training_root), load_pictures(tuning_root)
         if all(p.boxes for p in tuning) or not any(p.boxes for p in tuning):
             raise ValueError("--root needs both pictures with heads and pictures of nobody")
@@ -33,7 +37,7 @@ class DetectorJudge(Judge):
         detector = HeadDetector(model, device="cpu")
         detector.least_score = _LEAST_SCORES[0]
         scores = score(detector.detect, self._tuning)
-        least = np.quantile(scores.empty_pictures, 1 - _EMPTY_WITH_A_BOX)
+        least = self._least_score or np.quantile(scores.empty_pictures, 1 - _EMPTY_WITH_A_BOX)
         return scores, round(float(np.clip(least, *_LEAST_SCORES)), 3)
 
     def fitted(self, checkpoint: Path) -> float:
