@@ -16,6 +16,7 @@ from tokenhpe_ros.images.crop import cut_crop, square_around
 from tokenhpe_ros.images.pixels import Frame
 from tokenhpe_ros.model import load_checkpoint
 from tokenhpe_ros.runtime.shipped import shipped_checkpoint
+from tokenhpe_ros.spec import with_origin
 from training.__main__ import main
 from training.config import CONFIG_FOLDER, make_config, merged, read_settings
 from training.fit.loop import Machine, train
@@ -55,7 +56,8 @@ def test_every_variant_takes_a_training_step(row, faces, tmp_path):
     }
     config = make_config(merged(merged(read_settings("tokenhpe_e"), small), row.changes))
     trained = load_checkpoint(train(config, tmp_path, Machine("cpu"))["checkpoint"])
-    assert trained.spec == config.spec
+    assert trained.spec == with_origin(config.spec, trained.spec.origin)
+    assert config.licence in trained.spec.licence
     assert not torch.equal(trained.orientation_tokens, initial_model(config).orientation_tokens)
     for path in tmp_path.glob("*.*"):  # a ViT's run is 2 GB
         path.unlink()
@@ -63,7 +65,8 @@ def test_every_variant_takes_a_training_step(row, faces, tmp_path):
 
 def test_nine_regions_start_close_to_the_eleven_that_they_come_from(estimator):
     changes = {"architecture.regions": 9, "init": shipped_checkpoint(11)}
-    config = make_config(merged(asdict(estimator.spec), changes))
+    settings = {name: value for name, value in asdict(estimator.spec).items() if name != "origin"}
+    config = make_config(merged(settings, changes))
     crop = cut_crop(Frame.from_array(PICTURE), square_around(PERSON.box, config.crop), config.crop)
     nine = initial_model(config).eval().predict(torch.from_numpy(crop[None]))["region_rotations"]
     eleven = estimator.runtime.run(crop[None])["region_rotations"]

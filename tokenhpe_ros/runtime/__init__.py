@@ -54,7 +54,7 @@ def detector_path(model: str | Path | None) -> Path:
     if not path.is_file():
         raise ModelError(
             f"The detector {path} is not a file. Give a detector's .safetensors or .onnx file, "
-            "'open', or none for the default one."
+            "'open', or none for the shipped default."
         )
     return path
 
